@@ -1,0 +1,1 @@
+"""What runs at the consortium lead's server."""

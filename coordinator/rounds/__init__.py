@@ -1,0 +1,1 @@
+"""Round logic and aggregation, free of sockets and clocks."""

@@ -1,0 +1,1 @@
+"""Study templates, gene reference and icons."""

@@ -1,0 +1,1 @@
+"""A site's identity, its connection and its part in a study."""

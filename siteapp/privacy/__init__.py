@@ -1,0 +1,1 @@
+"""Noise, clipping, accounting, the ledger and the one door out."""
