@@ -1,0 +1,28 @@
+"""Opening plain and compressed files, and the limits on their size."""
+
+import zlib
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from isal import igzip, isal_zlib
+
+MIB = 1 << 20
+GIB = 1 << 30
+# Tables are held in memory; variant files are streamed.
+MAX_TABLE_BYTES = 4 * GIB
+MAX_WORKBOOK_BYTES = 1 * GIB
+MAX_VARIANT_FILE_BYTES = 512 * GIB
+MAX_LINE_BYTES = 64 * MIB
+# Real VCFs shrink up to about 200-fold; a file of one repeated byte shrinks about 1,000-fold.
+MAX_COMPRESSION_RATIO = 500
+MAX_FILES = 50_000
+
+# What reading raises for a file that is missing, locked, cut short or damaged.
+READ_ERRORS = (OSError, EOFError, zlib.error, isal_zlib.error)
+
+
+def open_bytes(path: Path) -> BinaryIO:
+    """The file's bytes, inflated if it is gzip or bgzip, whatever its name."""
+    with path.open("rb") as file:
+        compressed = file.read(2) == b"\x1f\x8b"
+    return cast(BinaryIO, igzip.IGzipFile(path, "rb")) if compressed else path.open("rb")
