@@ -4,7 +4,7 @@ import re
 from functools import cache
 from importlib.resources import files
 
-from isal import igzip
+from isal import isal_zlib
 
 _MONTH = "(?:JAN|FEB|MAR|APR|MAY|JUN|JUL|AUG|SEPT?|OCT|NOV|DEC)"
 _DATE = re.compile(
@@ -50,5 +50,6 @@ def gene_length(symbol: str) -> float:
 @cache
 def _pairs(table: str) -> dict[str, str]:
     packed = (files("cohortium_resources") / "genes" / f"{table}.tsv.gz").read_bytes()
-    cells = iter(igzip.decompress(packed).decode().replace("\n", "\t").split("\t"))
+    text = isal_zlib.decompress(packed, wbits=31).decode()
+    cells = iter(text.replace("\n", "\t").split("\t"))
     return dict(zip(cells, cells, strict=False))

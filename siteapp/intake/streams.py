@@ -10,7 +10,11 @@ MIB = 1 << 20
 GIB = 1 << 30
 # Tables are held in memory; variant files are streamed.
 MAX_TABLE_BYTES = 4 * GIB
+MAX_TABLE_LINES = 5_000_000
+MAX_TABLE_COLUMNS = 1_000_000
 MAX_WORKBOOK_BYTES = 1 * GIB
+MAX_WORKBOOK_CELLS = 50_000_000
+MAX_PARQUET_CELLS = 250_000_000
 MAX_VARIANT_FILE_BYTES = 512 * GIB
 MAX_LINE_BYTES = 64 * MIB
 # Real VCFs shrink up to about 200-fold; a file of one repeated byte shrinks about 1,000-fold.
@@ -25,4 +29,4 @@ def open_bytes(path: Path) -> BinaryIO:
     """The file's bytes, inflated if it is gzip or bgzip, whatever its name."""
     with path.open("rb") as file:
         compressed = file.read(2) == b"\x1f\x8b"
-    return cast(BinaryIO, igzip.IGzipFile(path, "rb")) if compressed else path.open("rb")
+    return cast(BinaryIO, (igzip.open if compressed else open)(path, "rb"))
