@@ -1,0 +1,181 @@
+"""MAF and ANNOVAR tables, brought to one shape: a row is one variant of one sample."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import groupby, islice
+from pathlib import Path
+
+from siteapp.intake.choices import Choices
+from siteapp.intake.findings import UnreadableError
+from siteapp.intake.review import Review
+from siteapp.intake.streams import open_bytes
+from siteapp.intake.tables.files import read_tables
+from siteapp.intake.tables.layout import even_rows
+from siteapp.intake.tables.table import Table
+from siteapp.intake.variants.formats import ANNOVAR_REGIONS
+from siteapp.intake.variants.genotypes import parse_genotype, passes
+from siteapp.intake.variants.naming import sample_name
+from siteapp.intake.variants.problems import Remarks, refusal
+from siteapp.intake.vocabulary import find_column, is_missing
+
+_COLUMNS = {
+    "Tumor_Sample_Barcode": (
+        *("tumorsamplebarcode", "tumoursamplebarcode", "sampleid", "samplename", "sample"),
+        *("patientid", "patient"),
+    ),
+    "Hugo_Symbol": ("hugosymbol", "genesymbol", "gene"),
+    "Entrez_Gene_Id": ("entrezgeneid",),
+    "Variant_Classification": ("variantclassification", "consequence"),
+    "NCBI_Build": ("ncbibuild",),
+    "Chromosome": ("chromosome", "chr", "chrom"),
+    "Start_Position": ("startposition", "start"),
+    "Reference_Allele": ("referenceallele", "ref"),
+    "Tumor_Seq_Allele1": ("tumorseqallele1",),
+    "Tumor_Seq_Allele2": ("tumorseqallele2", "alt"),
+    "Mutation_Status": ("mutationstatus",),
+    "FILTER": ("filter",),
+}
+_FORMAT_CELL = re.compile(r"GT(?::\w+)*")
+_GENOTYPE_CELL = re.compile(r"[\d.]+[/|][\d.]+(?::.*)?")
+
+
+@dataclass
+class VariantRows:
+    """Columns go by their MAF names, whichever format the file has."""
+
+    path: Path
+    table: Table
+    samples: list[str]
+    # For each row, its sample's place in `samples`.
+    sample_of_row: list[int]
+    # For each row, why it is left out; "" if it counts.
+    rejections: list[str]
+
+    def optional(self, name: str) -> list[str]:
+        return _column(self.table, name) or [""] * len(self.table.rows)
+
+    def required(self, name: str) -> list[str]:
+        if (cells := _column(self.table, name)) is None:
+            raise _lacks(self.path, name)
+        return cells
+
+    def has_positions(self) -> bool:
+        needed = "Chromosome", "Start_Position", "Reference_Allele", "Tumor_Seq_Allele2"
+        return all(find_column(self.table.names, _COLUMNS[name]) is not None for name in needed)
+
+    def genes(self) -> list[str]:
+        """Each row's gene. ANNOVAR may list several, with `;` or `,` between them."""
+        if suffix := _annovar_suffix(self.table):
+            return self._annovar_column("gene" + suffix)
+        return self.required("Hugo_Symbol")
+
+    def classes(self) -> list[str]:
+        if suffix := _annovar_suffix(self.table):
+            regions = self._annovar_column("func" + suffix)
+            functions = self._annovar_column("exonicfunc" + suffix)
+            return [
+                # An exonic change is judged by its effect, even beside a splice site.
+                function if region.lower().startswith("exonic") else region
+                for region, function in zip(regions, functions, strict=True)
+            ]
+        return self.required("Variant_Classification")
+
+    def _annovar_column(self, name: str) -> list[str]:
+        if name not in self.table.names:
+            raise _lacks(self.path, name)
+        return self.table.column(self.table.names.index(name))
+
+    def bad_row(self, row: int, problem: str) -> UnreadableError:
+        place = f"line {self.table.lines[row]}"
+        message = f"{place.capitalize()} {problem}."
+        return refusal(self.path, "bad-variant-row", message, "Correct the row.", place)
+
+
+def read_rows(path: Path, remarks: Remarks, tick: Callable[[], None]) -> VariantRows:
+    tables = read_tables(path, path.name, tick)
+    if len(tables) != 1:
+        message = f"The file holds {len(tables)} tables, and a variant file must hold one."
+        raise refusal(path, "bad-variant-table", message, "Export the variants as one table.")
+    table = even_rows(_with_unnamed_columns(tables[0]), Review(Choices()))
+    if table is None:
+        message = "Some rows have fewer cells than the header, so their columns can't be trusted."
+        raise refusal(path, "uneven-rows", message, "Export the file again, with its empty cells.")
+
+    names = _column(table, "Tumor_Sample_Barcode")
+    if names is None and not _annovar_suffix(table):
+        raise _lacks(path, "Tumor_Sample_Barcode")
+    given = [""] if names is None else dict.fromkeys([*names, *_sequenced_samples(path, table)])
+    numbers = {name: number for number, name in enumerate(given)}
+    owners = [numbers[name] for name in names or [""] * len(table.rows)]
+    rows = VariantRows(
+        path, table, [sample_name(name, path, remarks) for name in given], owners, []
+    )
+    if names and "" in names:
+        raise rows.bad_row(names.index(""), "names no sample")
+    rows.rejections = [
+        own or ("" if passes(verdict.encode()) or is_missing(verdict) else verdict)
+        for own, verdict in zip(_vcf_rejections(rows), rows.optional("FILTER"), strict=True)
+    ]
+    return rows
+
+
+def _column(table: Table, name: str) -> list[str] | None:
+    index = find_column(table.names, _COLUMNS[name])
+    return None if index is None else table.column(index)
+
+
+def _lacks(path: Path, column: str) -> UnreadableError:
+    message = f"The table has no column {column}, which this study needs."
+    return refusal(path, "missing-variant-column", message, "Export it with all its columns.")
+
+
+def _annovar_suffix(table: Table) -> str:
+    """What follows `Func.` in an ANNOVAR table's column names; "" for other tables."""
+    return next((name[4:] for name in table.names if ANNOVAR_REGIONS.fullmatch(name)), "")
+
+
+def _with_unnamed_columns(table: Table) -> Table:
+    """Older ANNOVAR writes one name, Otherinfo, above any number of columns."""
+    if not table.rows or table.names[-1] != "otherinfo":
+        return table
+    header = table.header if table.header[0] else table.header[1:]
+    return replace(table, header=header + ["Otherinfo"] * (len(table.cells(0)) - len(header)))
+
+
+def _sequenced_samples(path: Path, table: Table) -> list[str]:
+    """cBioPortal lists every sequenced sample in a comment, even those with no mutation."""
+    if "sequenced_samples" not in table.preamble:
+        return []
+    with open_bytes(path) as stream:
+        for line in islice(stream, table.lines[0] if table.lines else None):
+            if match := re.search(rb"#\s*sequenced_samples:(.*)", line):
+                return re.findall(r'[^\s,;"]+', match[1].decode(errors="replace"))
+    return []
+
+
+def _vcf_rejections(rows: VariantRows) -> list[str]:
+    """What the VCF record that ANNOVAR copied to the end of each row says against it."""
+    table = rows.table
+    first = table.cells(0) if table.rows and _annovar_suffix(table) else []
+    keys = next((n for n, cell in enumerate(first) if n > 8 and _FORMAT_CELL.fullmatch(cell)), None)
+    if keys is None:
+        return [""] * len(table.rows)
+    if sum(bool(_GENOTYPE_CELL.fullmatch(cell)) for cell in first[keys + 1 :]) > 1:
+        message = "The table holds genotypes of several samples, and ANNOVAR drops their names."
+        fix = "Load the VCF instead, or ANNOVAR's multianno.vcf."
+        raise refusal(rows.path, "several-unnamed-samples", message, fix)
+    rejections: list[str] = []
+    # A record with several ALT alleles is repeated, a row for each.
+    for cells, copies in groupby(table.cells(row)[keys - 8 :] for row in range(len(table.rows))):
+        alts, verdict, call = cells[4].split(","), cells[6], "".join(cells[9:10]).partition(":")[0]
+        carried = parse_genotype(call.encode())
+        repeats = len(list(copies))
+        if not carried or repeats % len(alts):
+            raise rows.bad_row(len(rejections), "has a genotype that can't be tied to its allele")
+        reason = "" if passes(verdict.encode()) else verdict
+        rejections += [
+            reason or ("" if copy % len(alts) + 1 in carried else f"genotype {call}")
+            for copy in range(repeats)
+        ]
+    return rejections
