@@ -13,6 +13,7 @@ _DATE = re.compile(
 )
 # "TP53|7157" (TCGA), "TP53 (7157)" (DepMap) and "ENSG00000141510_TP53" (RSEM).
 _TWO_NAMES = re.compile(r"(.+)\|(.+)|(.+) \((.+)\)|(ENSG[\d.]+)_(?!PAR_Y)(.+)")
+_R_NAME = re.compile(r"[A-Z][A-Z\d]*\.[A-Z][A-Z\d]*")
 
 
 def resolve_gene(name: str) -> str | None:
@@ -34,7 +35,8 @@ def possible_genes(name: str) -> list[str]:
     if both := _TWO_NAMES.fullmatch(name):
         readings = [set(possible_genes(part)) for part in both.groups() if part]
         return sorted(readings[0] & readings[1] or readings[0] | readings[1])
-    return []
+    # R's column names have dots for dashes, as in HLA.DRA.
+    return possible_genes(name.replace(".", "-")) if _R_NAME.fullmatch(name) else []
 
 
 def looks_like_date(name: str) -> bool:

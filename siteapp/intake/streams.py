@@ -22,7 +22,7 @@ MAX_COMPRESSION_RATIO = 500
 MAX_FILES = 50_000
 
 # What reading raises for a file that is missing, locked, cut short or damaged.
-READ_ERRORS = (OSError, EOFError, zlib.error, isal_zlib.error)
+READ_ERRORS = (OSError, EOFError, zlib.error, cast(type[Exception], isal_zlib.error))
 
 
 def open_bytes(path: Path) -> BinaryIO:

@@ -1,0 +1,1 @@
+"""Clinical tables: who the patients are, their outcomes, features and timelines."""

@@ -1,0 +1,189 @@
+"""One clinical column, read as numbers, durations, dates or coded words."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from coordinator.contract.features import DAYS_PER_MONTH
+from siteapp.cohort import Floats
+from siteapp.intake.clinical.roles import Role
+from siteapp.intake.review import Review, listed, shortened
+from siteapp.intake.tables.numbers import MISSING_CODES, NumberReader, is_number
+from siteapp.intake.tables.table import Table
+from siteapp.intake.vocabulary import is_missing
+
+NO_COLUMN = "(none)"
+UNKNOWN = "unknown"
+DAYS = {"days": 1.0, "weeks": 7.0, "months": DAYS_PER_MONTH, "years": 365.25}
+MAX_AGE_YEARS = 120
+
+_UNIT_IN_NAME = {
+    "days": r"day|(?<![a-z])d$",
+    "weeks": r"week|wks?$",
+    "months": r"month|(?<![a-z])(mos?|mths?|m)$",
+    "years": r"year|yrs?$|(?<![a-z])y$",
+}
+_HIGH_CODES = (99, 999, 9999, 99999)
+_MAX_QUESTIONS = 20
+
+# A word's meaning as one of the options or UNKNOWN, or None; and whether that is beyond doubt.
+Meaning = Callable[[str], tuple[str | None, bool]]
+
+
+@dataclass
+class Column:
+    table: Table
+    index: int
+    role: Role
+    reader: NumberReader
+    review: Review
+
+    @property
+    def name(self) -> str:
+        return self.table.header[self.index]
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return self.table.column(self.index)
+
+    @cached_property
+    def words(self) -> list[str]:
+        """The different values, without those that mean unknown."""
+        return [text for text in dict.fromkeys(self.texts) if not is_unknown(text)]
+
+    def numbers(self, lowest: float = -math.inf, highest: float = math.inf) -> Floats:
+        values = self.reader.read(range(len(self.texts)), [self.index])[:, 0]
+        self._ask_about_code(values)
+        impossible = np.flatnonzero((values < lowest) | (values > highest))
+        if impossible.size:
+            self.review.add(
+                "warning",
+                "impossible-value",
+                self.table.name,
+                f"Impossible values of {self.name} count as unknown",
+                "Correct them, to have them used.",
+                [f"{self.texts[row]} (line {self.table.lines[row]})" for row in impossible],
+                f"column {self.name}",
+            )
+            values[impossible] = np.nan
+        return values
+
+    def days(self, *, signed: bool = False) -> Floats | None:
+        """None while the unit is an open question."""
+        name = self.name.casefold().strip(" )]")
+        named = [unit for unit, pattern in _UNIT_IN_NAME.items() if re.search(pattern, name)]
+        unit = self.review.ask(
+            self.table.key,
+            f"time-unit:{self.role.key}",
+            f"In what unit is {self.name} ({listed(self.words, 3)})?",
+            {unit: unit.capitalize() for unit in DAYS},
+            named[0] if named else "",
+            sure=len(named) == 1,
+            code="time-unit-unclear",
+        )
+        if unit is None:
+            return None
+        longest = MAX_AGE_YEARS * DAYS["years"] / DAYS[unit]
+        return self.numbers(-longest if signed else 0, longest) * DAYS[unit]
+
+    def coded(
+        self, options: Mapping[str, str], meaning: Meaning, code: str = "unclear-value"
+    ) -> Floats | None:
+        """Each row's position among `options`; None while a word's meaning is an open question."""
+        spellings: dict[str, str] = {}
+        for text in dict.fromkeys(self.texts):
+            # A category may well be called "None".
+            if not is_unknown(text) or (text and meaning(text)[0] in options):
+                spellings.setdefault(text.casefold(), text)
+        readings = {word: meaning(text) for word, text in spellings.items()}
+        unclear = [spellings[word] for word, (_, sure) in readings.items() if not sure]
+        if len(unclear) > _MAX_QUESTIONS:
+            message = f"The column {self.name} does not seem to hold {self.role.holds}"
+            fix = f"Choose another column, or write its values as {listed(list(options))}."
+            self.review.add("error", code, self.table.name, message, fix, unclear)
+            return None
+        positions = {UNKNOWN: math.nan} | {name: float(at) for at, name in enumerate(options)}
+        answers = {
+            word: self.review.ask(
+                self.table.key,
+                f"value:{self.role.key}:{word}",
+                f"What does {shortened(spellings[word])!r} mean in the column {self.name}?",
+                {**options, UNKNOWN: options.get(UNKNOWN, "Unknown")},
+                proposed or "",
+                sure=sure,
+                code=code,
+            )
+            for word, (proposed, sure) in readings.items()
+        }
+        if None in answers.values():
+            return None
+        values = {word: positions[answer or UNKNOWN] for word, answer in answers.items()}
+        return np.array([values.get(text.casefold(), math.nan) for text in self.texts])
+
+    def _ask_about_code(self, values: Floats) -> None:
+        """999 is a fine number of days, unless it is also the largest, and by far or often."""
+        distinct = np.unique(values[~np.isnan(values)])
+        if len(distinct) < 2 or distinct[-1] not in _HIGH_CODES:
+            return
+        top = distinct[-1]
+        if top > 2 * distinct[-2] or (top > 99 and (values == top).sum() > 1):
+            answer = self.review.ask(
+                self.table.key,
+                f"code:{self.role.key}:{top:g}",
+                f"Is {top:g} in the column {self.name} a real value, or a code for unknown?",
+                {UNKNOWN: "A code for unknown", "value": "A real value"},
+                UNKNOWN,
+                # No age is that high.
+                sure=top > MAX_AGE_YEARS and self.table.names[self.index] == "age",
+                code="missing-code",
+            )
+            if answer != "value":
+                values[values == top] = np.nan
+
+
+def is_unknown(text: str) -> bool:
+    return is_missing(text) or plain_number(text) in MISSING_CODES
+
+
+def plain_number(text: str) -> float | None:
+    """For codes such as 1, 1.0 and 1,0."""
+    simple = re.fullmatch(r"-?\d+([.,]0{1,2})?", text, re.ASCII)
+    return float(text.replace(",", ".")) if simple else None
+
+
+def is_numeric(column: Column) -> bool:
+    return sum(map(is_number, column.words)) * 2 >= len(column.words)
+
+
+def choose_column(
+    table: Table, role: Role, review: Review, *, required: bool = False
+) -> int | None:
+    """The column that plays the role, by the officer's answer or by a name beyond doubt."""
+    index, sure = role.propose(table.names)
+    options = {name: name for name in table.header if name} | {NO_COLUMN: "None in this file"}
+    chosen = review.ask(
+        table.key,
+        f"column:{role.key}",
+        f"Which column holds {role.holds}?",
+        options,
+        ("" if required else NO_COLUMN) if index is None else table.header[index],
+        sure=sure and not (required and index is None),
+        code="column-unclear",
+    )
+    if chosen is None or chosen == NO_COLUMN:
+        return None
+    first, *others = (at for at, name in enumerate(table.header) if name == chosen)
+    if any(table.column(other) != table.column(first) for other in others):
+        message = f"More than one column is called {chosen}, and they differ."
+        review.add("error", "duplicate-column", table.name, message, "Rename or remove one.")
+    return first
+
+
+def offers(table: Table, role: Role, review: Review) -> bool:
+    """Whether the table has, or may have, a column for the role. Asks nothing."""
+    saved = review.choices.get(table.key, f"column:{role.key}")
+    return role.propose(table.names)[0] is not None if saved is None else saved != NO_COLUMN

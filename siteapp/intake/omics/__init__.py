@@ -1,0 +1,1 @@
+"""Expression, miRNA, methylation and radiomics: numbers for each sample and feature."""

@@ -1,0 +1,56 @@
+"""Quantifiers' output that holds one sample a file: STAR, RSEM, HTSeq, Salmon and the like."""
+
+import re
+from pathlib import PureWindowsPath
+from typing import NamedTuple
+
+from siteapp.intake.tables.table import Table
+from siteapp.intake.vocabulary import find_column
+
+
+class ValueColumn(NamedTuple):
+    position: int
+    # Empty if the column's name doesn't say.
+    unit: str
+
+
+# Best first: a quantifier's own TPM knows the lengths of the transcripts that were expressed.
+_UNITS = {
+    "tpmunstranded": "tpm",
+    "tpm": "tpm",
+    "readspermillionmirnamapped": "cpm",
+    **dict.fromkeys(("unstranded", "expectedcount", "readcount", "rawcount"), "counts"),
+    **dict.fromkeys(("numreads", "estcounts", "count", "counts"), "counts"),
+    **dict.fromkeys(("fpkm", "rpkm"), "fpkm"),
+    "cpm": "cpm",
+    "betavalue": "beta",
+    **dict.fromkeys(("value", "expression"), ""),
+}
+_TOOL_WORDS = (
+    "rsem|salmon|kallisto|htseq|star|featurecounts|quant|abundance|genes?|results|counts?|"
+    "rna_seq|augmented|readspergene|aligned|sortedbycoord|sorted|out|mirnas?|mirbase21|"
+    "quantification|methylation_array|sesame|level3betas|image|tpm|fpkm|"
+    "bam|sam|cram|sf|tab|tsv|csv|txt|xlsx|gz|nii|nrrd|mha"
+)
+_TOOL_ENDING = re.compile(rf"(?:^|[._-])(?:{_TOOL_WORDS})$", re.IGNORECASE)
+_TOOL_START = re.compile(r"^(?:rsem|salmon|kallisto|htseq|star)[._-]", re.IGNORECASE)
+
+
+def value_column(table: Table) -> ValueColumn | None:
+    """The column to read, if the table is one sample's."""
+    if not any(table.header):
+        # STAR's own four columns start with the unstranded count.
+        return ValueColumn(1, "counts" if table.rows[0].startswith(b"N_unmapped") else "")
+    index = find_column(table.names, list(_UNITS))
+    return None if index is None else ValueColumn(index, _UNITS[table.names[index]])
+
+
+def sample_name(path: str) -> str:
+    """The name of a file without its tools' words, or of its folder if nothing else is left."""
+    parts = PureWindowsPath(path).parts
+    for part in reversed(parts):
+        while (shorter := _TOOL_ENDING.sub("", part)) != part:
+            part = shorter
+        if part := _TOOL_START.sub("", part):
+            return part
+    return path

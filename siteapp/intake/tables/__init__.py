@@ -1,0 +1,1 @@
+"""Files as rows and cells, before any meaning is given to them."""
