@@ -1,0 +1,93 @@
+"""A study in plain words, derived from its settings so that it can't mislead."""
+
+from coordinator.contract.features import Kind
+from coordinator.contract.study import Study
+
+_KINDS: dict[Kind, tuple[str, str]] = {
+    "expression": ("Gene expression", "genes"),
+    "mirna": ("miRNA expression", "miRNAs"),
+    "methylation": ("Methylation", "features"),
+    "variants": ("Variants from VCF files", "genes"),
+    "mutations": ("Tumour mutations", "genes"),
+    "radiomics": ("Radiomics", "features"),
+    "timeline": ("Measurements over time", "measurements"),
+    "clinical": ("Clinical values", "columns"),
+}
+_MOST_NAMES_SHOWN = 24
+NEVER_LEAVES = (
+    "Your files, patient ids and any one patient's values",
+    "The exact number of patients",
+    "The findings of the checks, your loss curves and your own results",
+    "The site's private keys",
+)
+
+
+def describe_inputs(study: Study) -> list[str]:
+    lines = []
+    for kind, block in study.features.items():
+        title, noun = _KINDS[kind]
+        names = ", ".join(block.names[:_MOST_NAMES_SHOWN])
+        more = ", …" if len(block.names) > _MOST_NAMES_SHOWN else ""
+        detail = block.build or ("" if block.unit == "as-given" else block.unit.upper())
+        title += f" ({detail})" if detail else ""
+        lines.append(f"{title}, {len(block.names):,} {noun}: {names}{more}")
+    return lines
+
+
+def describe_outcome(study: Study) -> str:
+    parts = []
+    if binary := study.outcome.binary:
+        parts.append(
+            {
+                "recist": f"best response (RECIST), with {', '.join(binary.positive)} as benefit",
+                "column": f"yes or no, from the clinical column “{binary.column}”",
+                "progression": f"progression within {binary.horizon_days:g} days",
+            }[binary.source]
+        )
+    if survival := study.outcome.survival:
+        parts.append("overall survival" if survival.endpoint == "os" else "time to progression")
+    return f"Outcome: {'; and '.join(parts)}"
+
+
+def describe_recipe(study: Study) -> str:
+    recipe = study.recipe
+    each = (
+        "one step over all patients"
+        if recipe.method == "full-batch"
+        else f"{recipe.local_epochs} local epochs in batches of about {recipe.batch_size}"
+    )
+    return (
+        f"A {study.network.kind} model, trained for {recipe.rounds} rounds of {each}, "
+        f"combined by {recipe.strategy}"
+    )
+
+
+def what_leaves(study: Study) -> list[str]:
+    sent = ["A noisy count of your patients"]
+    if study.recipe.centre_share:
+        sent.append("A noisy sum of each feature, to find a common centre")
+    sent.append(f"{study.recipe.rounds} noisy updates to the model, each summed over your patients")
+    if study.validation_share:
+        sent.append("A noisy histogram of how the final model scores your held-out patients")
+    sent.append("The site's name and the ε that you choose")
+    return sent
+
+
+def describe_masking(study: Study) -> str:
+    rules = study.participation
+    if rules.masked:
+        return (
+            "Updates are also masked, so the coordinator sees only their sum over at least "
+            f"{rules.min_sites} sites."
+        )
+    return "Updates are not masked, so the coordinator sees each site's noisy update."
+
+
+def describe_shared_noise(study: Study) -> str:
+    return (
+        "With shared noise, each site adds only part of the noise, which gives a better model. "
+        "Your ε then holds only if the other sites are real and at most "
+        f"{study.participation.colluders} of them collude with the coordinator, so you will be "
+        "asked to compare a fingerprint with the other officers. Your ledger counts the larger ε "
+        "that your own part gives. Unless every site agrees, each adds its own full noise."
+    )

@@ -1,0 +1,56 @@
+"""What a site sends in a round: fixed-point integers that the coordinator only adds up.
+
+An upload is a site's noisy sum, then the number of patients it stands for (its mass), then
+a check word. Sums wrap at 2³², so that masks cancel exactly.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coordinator.contract.layout import Layout, Vector
+from coordinator.contract.recipe import Recipe
+from coordinator.contract.schedule import phase_of
+
+Words = NDArray[np.uint32]
+# Leaves room for a total of 2¹⁹, so a study can have about 500,000 patients.
+STEPS_PER_UNIT = 1 << 12
+_LARGEST = float(2**31 - 128)
+
+
+def upload_words(layout: Layout, index: int) -> int:
+    sizes = {
+        "census": layout.width,
+        "train": layout.weight_count,
+        "evaluate": layout.histogram_size,
+    }
+    return sizes[phase_of(layout.study, index)] + 2
+
+
+def update_unit(recipe: Recipe) -> float:
+    """The change in a weight that a training upload writes as 1 for each unit of mass."""
+    if recipe.method == "full-batch":
+        return -recipe.learning_rate * recipe.clip
+    return 256 * recipe.learning_rate
+
+
+def encode(total: Vector, mass: float, weight: float) -> Words:
+    scaled = np.empty(len(total) + 1, np.float32)
+    scaled[:-1], scaled[-1] = total, mass
+    scaled *= weight * STEPS_PER_UNIT
+    np.rint(scaled, out=scaled)
+    words = np.empty(len(scaled) + 1, np.uint32)
+    np.clip(scaled, -_LARGEST, _LARGEST, out=words[:-1].view(np.int32), casting="unsafe")
+    words[-1] = words[:-1].sum(dtype=np.uint32)
+    return words
+
+
+def is_whole(words: Words) -> bool:
+    """False for junk and for masks that did not cancel."""
+    return bool(words[:-1].sum(dtype=np.uint32) == words[-1] and words.view(np.int32)[-2] > 0)
+
+
+def decode(words: Words) -> tuple[Vector, float]:
+    """The total and the mass in an upload, or in a sum of uploads."""
+    values = words[:-1].view(np.int32).astype(np.float32)
+    values /= STEPS_PER_UNIT
+    return values[:-1], float(values[-1])

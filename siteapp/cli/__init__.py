@@ -1,0 +1,1 @@
+"""cohortium-site. Commands import what they need, so that each starts quickly."""

@@ -1,0 +1,3 @@
+from siteapp.cli.main import main
+
+main(prog_name="cohortium-site")

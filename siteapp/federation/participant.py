@@ -1,0 +1,93 @@
+"""A site's part in one study: messages in, releases out. It has no socket or clock."""
+
+from collections.abc import Callable
+from threading import Event
+
+import numpy as np
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
+
+from coordinator.contract.errors import CancelledError, ProtocolError
+from coordinator.contract.layout import Layout, Model
+from coordinator.contract.messages import Member, Round, StudyRecord
+from coordinator.contract.model_file import ModelFile
+from siteapp.cohort import Cohort
+from siteapp.federation.archive import StudyArchive
+from siteapp.federation.records import RosterQuestion
+from siteapp.federation.roster import Members
+from siteapp.federation.site import Site
+from siteapp.learning.device import choose_device
+from siteapp.learning.evaluation import evaluate
+from siteapp.learning.split import split_cohort
+from siteapp.learning.trainer import Trainer
+from siteapp.privacy.ledger import LedgerBookkeeper
+from siteapp.privacy.masks import Masker
+from siteapp.privacy.randomness import Randomness
+from siteapp.privacy.release import Gate, Release
+
+ConfirmRoster = Callable[[RosterQuestion], bool]
+
+
+class Participant:
+    def __init__(self, site: Site, account_id: str, stop: Event) -> None:
+        self._site = site
+        self._stop = stop
+        self.account = site.ledger.account(account_id)
+        self.archive = StudyArchive(site.store, account_id)
+        self.books = LedgerBookkeeper(site.ledger, account_id)
+        self.study_file = self.archive.study_file()
+        self.layout = Layout(self.study_file.study)
+        self.device = choose_device(site.settings().allow_gpu)
+        membership = site.memberships.get(self.account.federation)
+        self._authority = membership.authority
+        self._mask_key = X25519PrivateKey.from_private_bytes(site.vault.key("masks", account_id))
+        self.declaration = membership.declare(self.account, self._mask_key)
+        self.members: Members | None = None
+        self._gate: Gate | None = None
+        self._cohort = self.archive.cohort()
+        self._withdrawn = site.ledger.withdrawn_patients()
+        self.trainer = self._new_trainer()
+
+    def accept_roster(self, claimed: tuple[Member, ...], confirm: ConfirmRoster) -> None:
+        pinned = self.archive.roster()
+        members = Members.verify(
+            self.study_file, self._authority, self.declaration, claimed, pinned
+        )
+        plan = members.plan
+        if plan.shared_noise and not pinned:
+            if not confirm(members.question):
+                raise CancelledError("The roster was not confirmed, so nothing was sent.")
+            details = {"study": self.account.name, "fingerprint": members.question.fingerprint}
+            self._site.ledger.log("roster confirmed", details)
+        if len(claimed) != len(pinned):
+            self.archive.pin_roster(claimed)
+        masker = None
+        if self.study_file.study.participation.masked:
+            # With shared noise, masks cancel only among sites that saw the very same roster.
+            terms = members.question.fingerprint if plan.shared_noise else self.study_file.digest
+            keys = {member.site: member.mask_key for member in claimed}
+            masker = Masker(self.declaration.site, self._mask_key, keys, terms)
+        self.members, self._gate = members, Gate(plan, self.books, Randomness(), masker)
+
+    def answer(self, round_: Round, model: Model) -> Release:
+        if self.members is None or self._gate is None:
+            raise ProtocolError("The coordinator opened a round before giving the roster.")
+        self.members.check_round(round_)
+        if (withdrawn := self._site.ledger.withdrawn_patients()) != self._withdrawn:
+            self._withdrawn = withdrawn
+            self.trainer = self._new_trainer()
+        return self._gate.release(round_, model, self.trainer)
+
+    def finish(self, model: Model, record: StudyRecord) -> None:
+        results = evaluate(model, *self._split())
+        with self._site.store.transaction():
+            self.archive.keep_outcome(ModelFile(self.study_file, model, record).to_bytes(), results)
+            self._site.close_study(self.account.id, "finished")
+
+    def _new_trainer(self) -> Trainer:
+        return Trainer(self.layout, *self._split(), self.device, self._stop)
+
+    def _split(self) -> tuple[Cohort, Cohort]:
+        pseudonyms = self._site.ledger.pseudonyms(self._cohort.patient_ids)
+        remaining = self._cohort.select(np.array([p not in self._withdrawn for p in pseudonyms]))
+        share = self.study_file.study.validation_share
+        return split_cohort(remaining, self._site.vault.key("split"), share)

@@ -1,0 +1,62 @@
+"""cohortium: the desktop app, and the demo."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+import click
+
+from coordinator.contract.console import FILE, note, say, use_utf8
+from coordinator.contract.errors import CohortiumError
+
+
+@click.command()
+@click.option("--demo", is_flag=True, help="Practise in a federation of synthetic sites.")
+@click.argument("invitation", type=FILE, required=False)
+@click.version_option(package_name="cohortium")
+def main(demo: bool, invitation: Path | None) -> None:
+    """Open the desktop app, with INVITATION if one is given."""
+    if demo and invitation:
+        raise click.UsageError("The demo brings its own invitation.")
+    use_utf8()
+    # Lets the demo tidy up when it is terminated.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    try:
+        if has_display():
+            from siteapp.gui.app import run_app
+
+            sys.exit(run_app(invitation, demo=demo))
+        if not demo:
+            raise CohortiumError("There is no display. Use cohortium-site in a terminal.")
+        _demo_in_terminal()
+    except CohortiumError as error:
+        note(f"Error: {error}")
+        sys.exit(1)
+
+
+def has_display() -> bool:
+    if sys.platform != "linux":
+        return True
+    # Qt's offscreen platform would leave the demo waiting for clicks that can't come.
+    return any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY"))
+
+
+def _demo_in_terminal() -> None:
+    from siteapp.demo import demo_federation, take_part
+
+    say("There is no display, so the demo runs here in the terminal.")
+    say("Starting a coordinator and four sites on this computer. All patients are synthetic.")
+    shown: set[str] = set()
+
+    def report(line: str) -> None:
+        if line not in shown:
+            shown.add(line)
+            say(line)
+
+    with demo_federation(round_seconds=0) as site:
+        say(take_part(site, lambda progress: report(progress.describe())))
+
+
+if __name__ == "__main__":
+    main(prog_name="cohortium")

@@ -1,0 +1,54 @@
+"""Named records in SQLite, each encrypted and authenticated under the site's key."""
+
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from coordinator.contract.database import Database
+from siteapp.privacy.vault import Vault, seal, unseal
+
+LEDGER_FORMAT = 1
+_SCHEMA = "CREATE TABLE records (name TEXT PRIMARY KEY, sealed BLOB NOT NULL)"
+T = TypeVar("T")
+
+
+class SealedStore(Database):
+    """Names are stored in the clear, so they must say nothing about a patient."""
+
+    def __init__(self, path: Path, vault: Vault, *, create: bool = False) -> None:
+        if create:
+            Database.create(path, LEDGER_FORMAT, _SCHEMA)
+        super().__init__(path, LEDGER_FORMAT, "ledger")
+        self._cipher = AESGCM(vault.key("records"))
+
+    def find(self, name: str, kind: type[T]) -> T | None:
+        rows = self.query("SELECT sealed FROM records WHERE name = ?", name)
+        if not rows:
+            return None
+        try:
+            return msgspec.msgpack.decode(unseal(self._cipher, rows[0][0], name), type=kind)
+        except (InvalidTag, ValueError, TypeError) as error:
+            raise self.damaged() from error
+
+    def get(self, name: str, kind: type[T]) -> T:
+        record = self.find(name, kind)
+        if record is None:
+            raise self.damaged()
+        return record
+
+    def all(self, prefix: str, kind: type[T]) -> list[T]:
+        """The records whose names start so, in the order of their names."""
+        query = (
+            "SELECT name FROM records WHERE name >= ?1 AND name < ?1 || char(1114111) ORDER BY 1"
+        )
+        return [self.get(name, kind) for (name,) in self.query(query, prefix)]
+
+    def put(self, name: str, record: object) -> None:
+        sealed = seal(self._cipher, msgspec.msgpack.encode(record), name)
+        self.query("INSERT OR REPLACE INTO records VALUES (?, ?)", name, sealed)
+
+    def delete(self, name: str) -> None:
+        self.query("DELETE FROM records WHERE name = ?", name)
