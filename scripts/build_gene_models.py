@@ -118,9 +118,10 @@ def pack_models(transcripts: list[Transcript]) -> dict[str, NDArray[np.generic]]
             edges.append(locus)
             segments.append(entries)
     tiers = [TIER_OF_RANK[entries[0][0]] if entries else INTERGENIC_TIER for entries in segments]
+    steps = np.diff(edges, prepend=0)
     return {
         "genes": np.array(list(genes), np.bytes_),
-        "edge_steps": np.diff(edges, prepend=0).astype(np.uint32),
+        "edge_steps": steps.astype(np.min_scalar_type(steps.max())),
         "tiers": np.array(tiers, np.uint8),
         "entry_counts": np.array([len(entries) for entries in segments], np.uint8),
         "entry_genes": np.array([gene for each in segments for _, gene in each], np.uint16),

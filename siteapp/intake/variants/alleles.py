@@ -10,7 +10,6 @@ from siteapp.intake.variants.genome import POSITION_BITS
 
 # A key is a variant's first locus, then this many bits that stand for its bases.
 KEY_BITS = 30
-_NOT_A_LETTER = 1 << 8
 
 
 class Change(NamedTuple):
@@ -36,10 +35,8 @@ def trim(locus: int, ref: bytes, alt: bytes) -> Change | None:
     # At a contig's start the anchor base comes last.
     if ref and alt and ref[-1] == alt[-1]:
         ref, alt = ref[:-1], alt[:-1]
-    if len(ref) == len(alt) == 1:
-        return Change(locus << KEY_BITS | alt[0], locus, True)
     first = locus if ref else max(locus - 1, 0)
-    bases = zlib.crc32(ref + b">" + alt) % (1 << KEY_BITS) | _NOT_A_LETTER
+    bases = zlib.crc32(ref + b">" + alt) % (1 << KEY_BITS)
     return Change(first << KEY_BITS | bases, first + max(len(ref), 1) - 1, len(ref) == len(alt))
 
 
@@ -80,9 +77,8 @@ class Spans:
     def _groups(changes: Changes) -> dict[tuple[int, bool], Ints]:
         loci = changes.first
         codes = (loci >> POSITION_BITS) * 2 + changes.same_length
-        return {
-            (code // 2, bool(code % 2)): loci[codes == code] for code in np.unique(codes).tolist()
-        }
+        present = np.flatnonzero(np.bincount(codes)).tolist()
+        return {(code // 2, bool(code % 2)): loci[codes == code] for code in present}
 
     def holds_any(self, changes: Changes) -> bool:
         for group, loci in self._groups(changes).items() if self.bounds else ():

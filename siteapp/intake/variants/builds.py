@@ -87,7 +87,9 @@ class BuildCheck:
             remarks.add("genome-build-unconfirmed", self._path, [self._path.name])
 
     def _confirmed_by_exons(self) -> bool:
-        loci = np.unique(self._sample)
+        # A hotspot that many patients share is one piece of evidence.
+        loci = np.sort(self._sample)
+        loci = loci[np.diff(loci, prepend=-1) > 0]
         enough = max(MIN_CODING_LOCI, MIN_CODING_SHARE * len(loci))
         if (own := _coding_count(loci, self.build)) >= enough or len(loci) < enough:
             return own >= enough

@@ -4,6 +4,7 @@ The gene models hold no bases, so this is the one fact that has to come from out
 """
 
 import re
+import unicodedata
 from typing import Literal
 
 Effect = Literal["changing", "synonymous", "other"]
@@ -31,7 +32,9 @@ _WORDS: dict[Effect, str] = {
         intronvariant intergenicvariant 3primeutrvariant 5primeutrvariant upstreamgenevariant
         downstreamgenevariant spliceregionvariant noncodingtranscriptexonvariant
         intronic intergenic utr3 utr5 upstream downstream ncrnaexonic ncrnaintronic ncrnasplicing
-        ncrnautr3 ncrnautr5
+        ncrnautr3 ncrnautr5 intergenicregion intragenicvariant noncodingtranscriptvariant
+        noncodingexonvariant maturemirnavariant codingsequencevariant
+        incompleteterminalcodonvariant
     """,
 }
 _EFFECTS = {word: effect for effect, words in _WORDS.items() for word in words.split()}
@@ -41,7 +44,7 @@ _TERM = re.compile(rb"(?<=[|&])[a-z35][A-Za-z_]{7,}")
 
 
 def _plain(word: str) -> str:
-    return re.sub(r"[^a-z0-9]", "", word.lower())
+    return re.sub(r"[^a-z0-9]", "", unicodedata.normalize("NFKC", word).lower())
 
 
 def effect_of(words: str) -> Effect | None:
@@ -62,6 +65,8 @@ def effect_in_info(info: bytes, ref: bytes, alts: list[bytes], number: int) -> E
         entries = [entry for entry in entries if entry.partition(b"|")[0].upper() in names]
     words = {word for entry in entries for word in _TERM.findall(b"|" + entry)}
     # ANNOVAR repeats its fields for each allele.
-    for fields in info.split(b"ALLELE_END")[number - 1 : number]:
-        words.update(_ANNOVAR_FUNCTION.findall(fields))
-    return effect_of(b",".join(words).decode(errors="replace"))
+    fields = b"".join(info.split(b"ALLELE_END")[number - 1 : number])
+    functions = _ANNOVAR_FUNCTION.findall(fields)
+    effect = effect_of(b",".join([*words, *functions]).decode(errors="replace"))
+    # ANNOVAR says "unknown" where a gene's reading frame is in doubt. That is not synonymous.
+    return effect or ("other" if functions else None)

@@ -6,6 +6,8 @@ from coordinator.contract.features import Build
 
 CHROMOSOMES = (*map(str, range(1, 23)), "X", "Y")
 ELSEWHERE = len(CHROMOSOMES)
+# A set of chromosomes is a bit for each.
+ALL_CHROMOSOMES = (1 << ELSEWHERE) - 1
 # A locus is `chromosome << POSITION_BITS | position`, with positions counted from 1.
 POSITION_BITS = 28
 MAX_POSITION = (1 << POSITION_BITS) - 1
@@ -26,14 +28,14 @@ LENGTHS: dict[Build, tuple[int, ...]] = {
 # fmt: on
 
 # PLINK writes X, Y and their shared region as 23, 24 and XY.
-_NAME = re.compile(r"(?:CHR|NC_)?0*(\d\d?|XY|X|Y)(?:\.\d+)?")
+_NAME = re.compile(r"(?:CHR)?0?(\d\d?|XY|X|Y)(?:\.0+)?|NC_00000?(\d\d?)(?:\.\d+)?")
 _NUMBERS = {name: n for n, name in enumerate(CHROMOSOMES)} | {"23": 22, "24": 23, "XY": 22}
 
 
 def chromosome_number(name: str) -> int:
     """The place in CHROMOSOMES of `1`, `chr1` or `NC_000001.11`; ELSEWHERE for other contigs."""
     match = _NAME.fullmatch(name.strip().upper())
-    return _NUMBERS.get(match[1], ELSEWHERE) if match else ELSEWHERE
+    return _NUMBERS.get(match[1] or match[2], ELSEWHERE) if match else ELSEWHERE
 
 
 def describe_locus(locus: int) -> str:

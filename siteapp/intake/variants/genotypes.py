@@ -35,17 +35,17 @@ _SECOND = _two_byte_table({b":\t\n": 0})
 
 def passes(verdict: bytes) -> bool:
     """Whether a FILTER or FT value lets a call stand."""
-    return verdict.strip().upper() in _PASSING
+    return verdict.strip().rstrip(b";").upper() in _PASSING
 
 
 def has_genotypes(records: Records, rows: Ints) -> Bools:
-    keys = records.texts(rows, FORMAT)
-    first = {text: text.partition(b":")[0] == b"GT" for text in set(keys)}
-    for text, leads in first.items():
-        if not leads and b"GT" in text.upper().replace(b" ", b"").split(b":"):
+    formats, places = records.distinct(rows, FORMAT)
+    leading = [text.partition(b":")[0] == b"GT" for text in formats]
+    for place, text in enumerate(formats):
+        if not leading[place] and b"GT" in text.upper().replace(b" ", b"").split(b":"):
             problem = f"has the FORMAT {quoted(text)}, which must start with GT"
-            raise records.bad_row(rows[keys.index(text)], problem)
-    return np.array([first[text] for text in keys], np.bool_)
+            raise records.bad_row(rows[places == place][0], problem)
+    return np.array(leading, np.bool_)[places]
 
 
 def read_genotypes(records: Records, rows: Ints, samples: Ints) -> NDArray[np.int16]:
@@ -93,11 +93,9 @@ def parse_genotype(text: bytes) -> list[int]:
 
 def drop_failed_calls(records: Records, rows: Ints, samples: Ints, carried: Bools) -> None:
     """Clear the entries of `carried` (rows × samples) whose own filter, FT, failed."""
-    keys = records.texts(rows, FORMAT)
-    places = {
-        text: names.index(b"FT") for text in set(keys) if b"FT" in (names := text.split(b":"))
-    }
-    for entry, text in enumerate(keys if places else ()):
-        for sample in np.flatnonzero(carried[entry]) if text in places else ():
-            values = records.text(rows[entry], FIRST_SAMPLE + samples[sample]).split(b":")
-            carried[entry, sample] = all(map(passes, values[places[text] :][:1]))
+    formats, places = records.distinct(rows, FORMAT)
+    for place, keys in enumerate(text.split(b":") for text in formats):
+        if b"FT" in keys:
+            for entry, sample in np.argwhere(carried & (places == place)[:, None]).tolist():
+                values = records.text(rows[entry], FIRST_SAMPLE + samples[sample]).split(b":")
+                carried[entry, sample] = all(map(passes, values[keys.index(b"FT") :][:1]))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from siteapp.intake.findings import Finding
 from siteapp.intake.variants.annotator import Bools
-from siteapp.intake.variants.genome import CHROMOSOMES
+from siteapp.intake.variants.genome import CHROMOSOMES, ELSEWHERE
 from siteapp.intake.variants.problems import Remarks
 from siteapp.intake.variants.targets import FileCounts, Targets
 
@@ -42,12 +42,16 @@ class Merger:
         self._samples: dict[str, _Sample] = {}
 
     def add(self, file: FileCounts) -> None:
-        self._targets.check_size(len(self._samples), file.path)
+        new = sum(name not in self._samples for name in file.samples)
+        self._targets.check_size(len(self._samples) + new, file.path)
+        # A file of one chromosome touches few of the columns.
+        touched = np.flatnonzero(file.counts.any(axis=1))
+        counts = file.counts[touched].T
         for column, name in enumerate(file.samples):
             if name not in self._samples:
                 self._samples[name] = _Sample(np.zeros(self._targets.width, np.int32), [], [])
             sample = self._samples[name]
-            sample.counts += file.counts[:, column]
+            sample.counts[touched] += counts[column]
             sample.called |= bool(file.called[column])
             sample.files.append(len(self._files))
         for column, number in file.doubts:
@@ -100,7 +104,8 @@ class Merger:
         gaps: Bools = ((homes & covered) == 0) & (homes != _Y)
         absent = int(np.bitwise_or.reduce(homes[gaps])) & ~_Y
         names = [name for number, name in enumerate(CHROMOSOMES) if absent >> number & 1]
-        if sum(file.records for file in files) >= DENSE_RECORDS:
+        only_other_contigs = covered == 1 << ELSEWHERE
+        if only_other_contigs or sum(file.records for file in files) >= DENSE_RECORDS:
             self._remarks.add("chromosomes-unknown", files[0].path, names)
             return gaps
         if self._targets.kind == "variants":

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from siteapp.intake.findings import Finding, Level, UnreadableError
+from siteapp.intake.review import MAX_EXAMPLES, unreadable
 
-MAX_EXAMPLES = 5
 COPY_AGAIN = "Copy or export the file again from its source."
 NOTHING_TO_DO = "Nothing needs doing."
 
@@ -37,6 +37,11 @@ _CATALOGUE: dict[str, tuple[Level, str, str]] = {
         "The file holds a header and no variants.",
         "Check that calling finished and that the file was copied whole.",
     ),
+    "nothing-passes-filters": (
+        "warning",
+        "Every record that the study could use failed a filter, so no variant was counted.",
+        "Check the FILTER column: only PASS or a dot lets a variant count.",
+    ),
     "no-genotype-field": (
         "warning",
         "These records have no GT field, so nobody counts as carrying them.",
@@ -55,8 +60,8 @@ _CATALOGUE: dict[str, tuple[Level, str, str]] = {
     ),
     "chromosomes-unknown": (
         "warning",
-        "Some samples have many records but none on these chromosomes, so the study's genes "
-        "there are unknown for them.",
+        "Some samples' files leave out these chromosomes, so the study's genes there are unknown "
+        "for them.",
         "Add the files for these chromosomes, or check that the files were copied whole.",
     ),
     "chromosomes-empty": (
@@ -153,6 +158,9 @@ class Remarks:
             known = self._examples.get(code, [])
             self._examples[code] = list(dict.fromkeys([*known, *examples]))[:MAX_EXAMPLES]
 
+    def __contains__(self, code: str) -> bool:
+        return code in self._counts
+
     def absorb(self, other: "Remarks") -> None:
         for code, paths in other._paths.items():
             self.add(code, next(iter(paths)), other._examples[code], other._counts[code])
@@ -177,9 +185,7 @@ class Remarks:
 
 
 def refusal(path: Path, code: str, message: str, fix: str, place: str = "") -> UnreadableError:
-    return UnreadableError(
-        Finding(level="error", code=code, file=path.name, message=message, fix=fix, place=place)
-    )
+    return unreadable(code, path.name, message, fix, place)
 
 
 def quoted(value: bytes) -> str:

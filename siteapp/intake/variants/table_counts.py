@@ -12,6 +12,7 @@ from siteapp.intake.variants.alleles import Change, Changes, trim
 from siteapp.intake.variants.builds import BuildCheck, build_named_in
 from siteapp.intake.variants.effects import effect_of
 from siteapp.intake.variants.genome import (
+    ALL_CHROMOSOMES,
     ELSEWHERE,
     LENGTHS,
     MAX_POSITION,
@@ -45,6 +46,8 @@ def count_table(path: Path, targets: Targets, tick: Callable[[], None]) -> FileC
     ]
     remarks.add("filtered-variants", path, [reason for reason in reasons if reason])
     kept = [row for row, reason in enumerate(reasons) if not reason]
+    if reasons and not kept:
+        remarks.add("nothing-passes-filters", path, [path.name])
     if targets.kind == "mutations":
         _mark_mutated_genes(rows, kept, targets, result)
     else:
@@ -57,21 +60,25 @@ def count_table(path: Path, targets: Targets, tick: Callable[[], None]) -> FileC
 def _count_regions(rows: VariantRows, kept: list[int], targets: Targets, out: FileCounts) -> None:
     """Positions are annotated afresh, so that a table gives what its VCF would."""
     # Every build that the rows name must be the study's.
-    stated = sorted({build for build in _stated_builds(rows) if build})
-    checks = [BuildCheck(rows.path, build, targets.build) for build in [*stated] or [None]]
+    stated: list[str | None] = [*sorted({build for build in _stated_builds(rows) if build})]
+    checks = [BuildCheck(rows.path, build, targets.build) for build in stated or [None]]
     out.build = checks[0].build
     placed, changes = _changes(rows, kept, out.remarks)
+    if kept and not placed:
+        raise rows.bad_row(kept[0], "and all later rows lack a human chromosome or plain alleles")
     checks[0].see(changes.first)
     checks[0].finish(out.remarks)
     # Judging coverage by the table's rows would let one patient's rows decide another's values.
-    out.chromosomes = (1 << ELSEWHERE) - 1
+    out.chromosomes = ALL_CHROMOSOMES
 
     variant, column, doubtful = targets.on(out.build).count(changes)
     out.spans.cover(changes.take(variant))
     if doubtful.any():
         classes = rows.classes()
         effects = [effect_of(classes[placed[entry]]) for entry in variant]
-        unknown = variant[doubtful & np.array([effect is None for effect in effects])]
+        # ANNOVAR's own "unknown" is an annotation, and no new one would clear it.
+        unjudged = [effect is None and not rows.is_annovar for effect in effects]
+        unknown = variant[doubtful & np.array(unjudged)]
         places = [describe_locus(locus) for locus in changes.first[unknown].tolist()]
         out.remarks.add("effects-not-annotated", rows.path, places)
         counts = ~(doubtful & np.array([effect == "synonymous" for effect in effects]))

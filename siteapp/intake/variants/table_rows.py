@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby, islice
 from pathlib import Path
 
@@ -10,13 +11,15 @@ from siteapp.intake.choices import Choices
 from siteapp.intake.findings import UnreadableError
 from siteapp.intake.review import Review
 from siteapp.intake.streams import open_bytes
-from siteapp.intake.tables.files import read_tables
-from siteapp.intake.tables.layout import even_rows
-from siteapp.intake.tables.table import Table
+from siteapp.intake.tables.layout import even_rows, find_tables
+from siteapp.intake.tables.table import Table, join_cells
+from siteapp.intake.tables.text import read_text
+from siteapp.intake.tables.typed import read_workbook
 from siteapp.intake.variants.formats import ANNOVAR_REGIONS
 from siteapp.intake.variants.genotypes import parse_genotype, passes
 from siteapp.intake.variants.naming import sample_name
 from siteapp.intake.variants.problems import Remarks, refusal
+from siteapp.intake.variants.vcf_header import ALT, FILTER, FIRST_SAMPLE, FORMAT
 from siteapp.intake.vocabulary import find_column, is_missing
 
 _COLUMNS = {
@@ -37,7 +40,7 @@ _COLUMNS = {
     "FILTER": ("filter",),
 }
 _FORMAT_CELL = re.compile(r"GT(?::\w+)*")
-_GENOTYPE_CELL = re.compile(r"[\d.]+[/|][\d.]+(?::.*)?")
+_GENOTYPE_CELL = re.compile(r"(?:\.|\d\d?)(?:[/|][\d.]+)*(?::.*)?")
 
 
 @dataclass
@@ -51,6 +54,10 @@ class VariantRows:
     sample_of_row: list[int]
     # For each row, why it is left out; "" if it counts.
     rejections: list[str]
+
+    @cached_property
+    def is_annovar(self) -> bool:
+        return bool(_annovar_suffix(self.table))
 
     def optional(self, name: str) -> list[str]:
         return _column(self.table, name) or [""] * len(self.table.rows)
@@ -66,14 +73,14 @@ class VariantRows:
 
     def genes(self) -> list[str]:
         """Each row's gene. ANNOVAR may list several, with `;` or `,` between them."""
-        if suffix := _annovar_suffix(self.table):
-            return self._annovar_column("gene" + suffix)
+        if self.is_annovar:
+            return self._annovar_column("Gene")
         return self.required("Hugo_Symbol")
 
     def classes(self) -> list[str]:
-        if suffix := _annovar_suffix(self.table):
-            regions = self._annovar_column("func" + suffix)
-            functions = self._annovar_column("exonicfunc" + suffix)
+        if self.is_annovar:
+            regions = self._annovar_column("Func")
+            functions = self._annovar_column("ExonicFunc")
             return [
                 # An exonic change is judged by its effect, even beside a splice site.
                 function if region.lower().startswith("exonic") else region
@@ -81,9 +88,10 @@ class VariantRows:
             ]
         return self.required("Variant_Classification")
 
-    def _annovar_column(self, name: str) -> list[str]:
+    def _annovar_column(self, prefix: str) -> list[str]:
+        name = prefix.lower() + _annovar_suffix(self.table)
         if name not in self.table.names:
-            raise _lacks(self.path, name)
+            raise _lacks(self.path, f"{prefix}.refGene")
         return self.table.column(self.table.names.index(name))
 
     def bad_row(self, row: int, problem: str) -> UnreadableError:
@@ -93,11 +101,13 @@ class VariantRows:
 
 
 def read_rows(path: Path, remarks: Remarks, tick: Callable[[], None]) -> VariantRows:
-    tables = read_tables(path, path.name, tick)
+    is_workbook = path.suffix.lower() == ".xlsx"
+    sheets = read_workbook(path, path.name) if is_workbook else [read_text(path, path.name, tick)]
+    tables = [table for sheet in sheets for table in find_tables(_with_all_names(sheet))]
     if len(tables) != 1:
         message = f"The file holds {len(tables)} tables, and a variant file must hold one."
         raise refusal(path, "bad-variant-table", message, "Export the variants as one table.")
-    table = even_rows(_with_unnamed_columns(tables[0]), Review(Choices()))
+    table = even_rows(tables[0], Review(Choices()))
     if table is None:
         message = "Some rows have fewer cells than the header, so their columns can't be trusted."
         raise refusal(path, "uneven-rows", message, "Export the file again, with its empty cells.")
@@ -135,12 +145,13 @@ def _annovar_suffix(table: Table) -> str:
     return next((name[4:] for name in table.names if ANNOVAR_REGIONS.fullmatch(name)), "")
 
 
-def _with_unnamed_columns(table: Table) -> Table:
+def _with_all_names(sheet: Table) -> Table:
     """Older ANNOVAR writes one name, Otherinfo, above any number of columns."""
-    if not table.rows or table.names[-1] != "otherinfo":
-        return table
-    header = table.header if table.header[0] else table.header[1:]
-    return replace(table, header=header + ["Otherinfo"] * (len(table.cells(0)) - len(header)))
+    header = [name for name in sheet.cells(0) if name] if len(sheet.rows) > 1 else []
+    if header[-1:] != ["Otherinfo"]:
+        return sheet
+    header += ["Otherinfo"] * (len(sheet.cells(1)) - len(header))
+    return replace(sheet, rows=[join_cells(header, sheet.separator), *sheet.rows[1:]])
 
 
 def _sequenced_samples(path: Path, table: Table) -> list[str]:
@@ -157,8 +168,15 @@ def _sequenced_samples(path: Path, table: Table) -> list[str]:
 def _vcf_rejections(rows: VariantRows) -> list[str]:
     """What the VCF record that ANNOVAR copied to the end of each row says against it."""
     table = rows.table
-    first = table.cells(0) if table.rows and _annovar_suffix(table) else []
-    keys = next((n for n, cell in enumerate(first) if n > 8 and _FORMAT_CELL.fullmatch(cell)), None)
+
+    def cells_of(row: int) -> list[str]:
+        # In a CSV, the whole record may be one cell with tabs in it.
+        return "\t".join(table.cells(row)).split("\t")
+
+    first = cells_of(0) if table.rows and rows.is_annovar else []
+    keys = next(
+        (n for n, cell in enumerate(first) if n > FORMAT and _FORMAT_CELL.fullmatch(cell)), None
+    )
     if keys is None:
         return [""] * len(table.rows)
     if sum(bool(_GENOTYPE_CELL.fullmatch(cell)) for cell in first[keys + 1 :]) > 1:
@@ -167,8 +185,11 @@ def _vcf_rejections(rows: VariantRows) -> list[str]:
         raise refusal(rows.path, "several-unnamed-samples", message, fix)
     rejections: list[str] = []
     # A record with several ALT alleles is repeated, a row for each.
-    for cells, copies in groupby(table.cells(row)[keys - 8 :] for row in range(len(table.rows))):
-        alts, verdict, call = cells[4].split(","), cells[6], "".join(cells[9:10]).partition(":")[0]
+    for cells, copies in groupby(cells_of(row)[keys - FORMAT :] for row in range(len(table.rows))):
+        if len(cells) <= FIRST_SAMPLE:
+            raise rows.bad_row(len(rejections), "lacks the genotype that the first row has")
+        alts, verdict = cells[ALT].split(","), cells[FILTER]
+        call = cells[FIRST_SAMPLE].partition(":")[0]
         carried = parse_genotype(call.encode())
         repeats = len(list(copies))
         if not carried or repeats % len(alts):

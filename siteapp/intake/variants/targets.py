@@ -12,7 +12,7 @@ from coordinator.contract.features import REGION_CLASSES, Build, Features
 from siteapp.intake.gene_names import resolve_gene
 from siteapp.intake.variants.alleles import Changes, Spans
 from siteapp.intake.variants.annotator import TIERS, Bools, GeneModels, Ints, gene_models
-from siteapp.intake.variants.genome import POSITION_BITS
+from siteapp.intake.variants.genome import ALL_CHROMOSOMES, POSITION_BITS
 from siteapp.intake.variants.problems import Remarks, refusal
 
 VariantKind = Literal["variants", "mutations"]
@@ -75,6 +75,9 @@ class PlacedTargets:
         self.chromosomes = np.zeros(len(targets.slots), np.int64)
         bits = 1 << (models.edges[segments] >> POSITION_BITS)
         np.bitwise_or.at(self.chromosomes, slots[wanted], bits)
+        # A gene that loses every base to others, as inside an exon, has counts of 0, not unknown.
+        modelled = np.isin(np.arange(len(targets.slots)), self.slot_of_gene)
+        self.chromosomes[modelled & (self.chromosomes == 0)] = ALL_CHROMOSOMES
         # Neighbouring segments join into one stretch, which keeps the first search short.
         edges = np.append(models.edges, np.iinfo(np.int64).max)
         self._starts = edges[segments[np.diff(segments, prepend=-2) > 1]]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from siteapp.intake.review import MAX_EXAMPLES
 from siteapp.intake.streams import (
     GIB,
     MAX_COMPRESSION_RATIO,
@@ -24,7 +25,7 @@ from siteapp.intake.variants.genotypes import (
     read_genotypes,
 )
 from siteapp.intake.variants.naming import sample_name
-from siteapp.intake.variants.problems import MAX_EXAMPLES, Remarks, refusal
+from siteapp.intake.variants.problems import Remarks, refusal
 from siteapp.intake.variants.repeats import Repeats
 from siteapp.intake.variants.targets import FileCounts, Targets
 from siteapp.intake.variants.vcf_alleles import Alleles, has_variant, read_alleles
@@ -96,7 +97,7 @@ class _VcfCounter:
 
         self._result = FileCounts.zeros(path, names, targets, self._remarks)
         self._result.build = self._build_check.build
-        self._repeats = Repeats(path, len(names), self._remarks)
+        self._repeats = Repeats(path, self._remarks)
         self._missing_calls = np.zeros(len(names), np.int64)
         self._sites = 0
 
@@ -116,9 +117,8 @@ class _VcfCounter:
         self._build_check.see(loci[rows])
         last = loci[rows] + records.lengths(REF)[rows] - 1
         rows = rows[self._placed.may_hold(loci[rows] - 1, last)]
-        verdicts = records.texts(rows, FILTER)
-        passing = {verdict: passes(verdict) for verdict in set(verdicts)}
-        passed = np.array([passing[verdict] for verdict in verdicts], np.bool_)
+        verdicts, places = records.distinct(rows, FILTER)
+        passed = np.array([passes(verdict) for verdict in verdicts], np.bool_)[places]
         self._note_cells("filtered-variants", records, rows[~passed], FILTER)
         if len(rows := rows[passed]):
             self._count(records, rows, loci[rows])
@@ -131,7 +131,7 @@ class _VcfCounter:
         self._repeats.clear_repeats(alleles.changes, carried)
         self._result.spans.cover(alleles.changes)
         if doubtful.any():
-            asked = np.unique(variant[doubtful & carried.any(axis=1)[variant]])
+            asked = np.unique(variant[doubtful & carried[variant].any(axis=1)])
             dropped = doubtful & np.isin(variant, self._synonymous(records, rows, alleles, asked))
             variant, column = variant[~dropped], column[~dropped]
         hit, sample = np.divmod(np.flatnonzero(carried[variant]), len(self._samples))
@@ -204,6 +204,8 @@ class _VcfCounter:
         self._build_check.finish(self._remarks)
         if not result.records:
             result.note_no_variants(self._targets)
+        if "filtered-variants" in self._remarks and not result.spans.bounds:
+            self._remarks.add("nothing-passes-filters", self._path, [self._path.name])
         patchy = result.called & (self._missing_calls > MAX_MISSING_SHARE * self._sites)
         names = [result.samples[sample] for sample in np.flatnonzero(patchy)]
         self._remarks.add("many-missing-calls", self._path, names)

@@ -15,6 +15,7 @@ FIXED_COLUMNS = ("#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", 
 CHROM, POS, _, REF, ALT, _, FILTER, INFO, FORMAT, FIRST_SAMPLE = range(10)
 MAX_HEADER_LINES = 1_000_000
 
+_USE_THE_ORIGINAL = "Use the file as the variant caller wrote it, not a copy saved by an editor."
 _JOINT_STEPS = re.compile(
     r"CombineGVCFs|GenomicsDBImport|gendb://|GLnexus|ApplyVQSR|ApplyRecalibration"
 )
@@ -84,6 +85,9 @@ def read_header(stream: BinaryIO, path: Path) -> VcfHeader:
         if not room:
             break
         line = raw.removeprefix(codecs.BOM_UTF8).strip()
+        if b"\r#" in line:
+            message = "The lines end in a bare carriage return, which VCF doesn't allow."
+            raise refusal(path, "bad-vcf-header", message, _USE_THE_ORIGINAL)
         if raw and line[:6].upper() != b"#CHROM" and line[:1] in b"#":
             meta.append(line.decode(errors="replace"))
             continue
@@ -97,7 +101,7 @@ def read_header(stream: BinaryIO, path: Path) -> VcfHeader:
 
 def _column_names(line: bytes, path: Path, place: str) -> list[str]:
     try:
-        columns = [name.strip() for name in line.decode().split("\t")]
+        columns = [name.strip(" \0") for name in line.decode().split("\t")]
     except UnicodeDecodeError:
         message = "The file is not VCF text in UTF-8."
         fix = "Export it as VCF, plain or gzip. For BCF, `bcftools view` does that."
@@ -108,8 +112,7 @@ def _column_names(line: bytes, path: Path, place: str) -> list[str]:
             f"At {place} a VCF needs the columns {', '.join(FIXED_COLUMNS)}, in that order and "
             "separated by tabs."
         )
-        fix = "Use the file as the variant caller wrote it, not a copy saved by a spreadsheet."
-        raise refusal(path, "bad-vcf-header", message, fix, place)
+        raise refusal(path, "bad-vcf-header", message, _USE_THE_ORIGINAL, place)
     for name, times in Counter(columns[FIRST_SAMPLE:]).items():
         if times > 1 or not name:
             message = f"{times} sample columns are named {name!r}."

@@ -20,8 +20,10 @@ from siteapp.intake.variants.vcf_header import CHROM, FORMAT, POS, VcfHeader
 BLOCK_BYTES = 2 * MIB
 _NEWLINE = ord("\n")
 # Lets a fixed number of bytes be read from any cell.
-_PADDING = b" " * 24
+_PADDING = b" " * 8
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
+_HASHED_BYTES = 96
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 _SEPARATOR = re.compile(rb"[\x00-\t]")
 
 
@@ -121,17 +123,38 @@ class Records:
         """The `width` bytes from each offset as one number, the first byte lowest."""
         return np.ndarray((len(self.data) - width + 1,), f"<u{width}", self.data, strides=(1,))
 
-    def prefixes(self, column: int, skip: int = 0) -> NDArray[np.unsignedinteger]:
-        """Eight bytes of each cell as one number, with zeros past the cell's end."""
-        masks = _LOW_BYTES[np.clip(self.lengths(column) - skip, 0, 8)]
-        return self.words(8)[self.starts(column) + skip] & masks
+    def prefixes(self, starts: Ints, lengths: Ints) -> NDArray[np.unsignedinteger]:
+        """Eight bytes from each start as one number, with zeros past its length."""
+        return self.words(8)[starts] & _LOW_BYTES[np.minimum(lengths, 8)]
+
+    def distinct(self, rows: Ints, column: int, width: int = 1) -> tuple[list[bytes], Ints]:
+        """The texts in `width` columns of these rows, and each row's place among them.
+
+        Files repeat few contigs, filters and alleles, so Python need only see each one once.
+        """
+        starts, ends = self.starts(column)[rows], self.ends[rows, column + width - 1]
+        lengths = ends - starts
+        hashes = self.prefixes(starts, lengths)
+        for skip in range(8, min(_HASHED_BYTES, lengths.max(initial=0)), 8):
+            more = np.flatnonzero(lengths > skip)
+            mixed = hashes[more] * _MIXER
+            mixed = (mixed ^ mixed >> np.uint64(32)) * _MIXER
+            hashes[more] = mixed ^ self.prefixes(starts[more] + skip, lengths[more] - skip)
+        # Each long text stands alone, under a number whose low byte no cell starts with.
+        long = np.flatnonzero(lengths > _HASHED_BYTES)
+        hashes[long] = (long + 1) << 8
+        ordered = np.sort(hashes)
+        values = np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
+        places = np.searchsorted(values, hashes)
+        examples = np.empty(len(values), np.int64)
+        examples[places] = np.arange(len(rows))
+        bounds = zip(starts[examples].tolist(), ends[examples].tolist(), strict=True)
+        return [self.data[start:end] for start, end in bounds], places
 
     def chromosomes(self) -> Ints:
-        front, back = self.prefixes(CHROM), self.prefixes(CHROM, skip=8)
-        heads = np.flatnonzero(np.append(True, (front[1:] != front[:-1]) | (back[1:] != back[:-1])))
-        names = self.texts(heads, CHROM)
-        numbers = {name: chromosome_number(name.decode(errors="replace")) for name in set(names)}
-        return np.repeat([numbers[name] for name in names], np.diff(heads, append=len(self)))
+        names, places = self.distinct(np.arange(len(self)), CHROM)
+        numbers = [chromosome_number(name.decode(errors="replace")) for name in names]
+        return np.array(numbers, np.int64)[places]
 
     def positions(self) -> Ints:
         ends, lengths = self.ends[:, POS], self.lengths(POS)
