@@ -20,3 +20,20 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("no public cohorts here; set COHORTIUM_REAL_DATA to their folder")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def no_real_home(tmp_path_factory, monkeypatch):
+    """Nor may they touch a real site's state."""
+    monkeypatch.setenv("COHORTIUM_HOME", str(tmp_path_factory.getbasetemp() / "no home"))
+    monkeypatch.delenv("COHORTIUM_PASSPHRASE_FILE", raising=False)
+
+
+@pytest.fixture
+def federation(tmp_path):
+    """A coordinator that is serving; see `tests.support`."""
+    from tests.support import Federation
+
+    with Federation(tmp_path) as running:
+        running.serve()
+        yield running
