@@ -21,6 +21,7 @@ TOPICS = frozenset(
         "decimal-mark",
         "date-order",
         "short-rows",
+        "row-names",
         "unreadable-values",
         "column",
         "value",

@@ -13,7 +13,7 @@ _DATE = re.compile(
 )
 # "TP53|7157" (TCGA), "TP53 (7157)" (DepMap) and "ENSG00000141510_TP53" (RSEM).
 _TWO_NAMES = re.compile(r"(.+)\|(.+)|(.+) \((.+)\)|(ENSG[\d.]+)_(?!PAR_Y)(.+)")
-_R_NAME = re.compile(r"[A-Z][A-Z\d]*\.[A-Z][A-Z\d]*")
+_LOST_DASH = re.compile(r"([A-Z][A-Z\d]*)[._ ]([A-Z][A-Z\d]*)")
 
 
 def resolve_gene(name: str) -> str | None:
@@ -21,6 +21,8 @@ def resolve_gene(name: str) -> str | None:
 
     An approved symbol or an id beats a previous symbol, which beats an alias.
     """
+    if _pairs("hgnc_names").get(name) == name:
+        return name
     symbols = possible_genes(name)
     return symbols[0] if len(symbols) == 1 else None
 
@@ -35,8 +37,9 @@ def possible_genes(name: str) -> list[str]:
     if both := _TWO_NAMES.fullmatch(name):
         readings = [set(possible_genes(part)) for part in both.groups() if part]
         return sorted(readings[0] & readings[1] or readings[0] | readings[1])
-    # R's column names have dots for dashes, as in HLA.DRA.
-    return possible_genes(name.replace(".", "-")) if _R_NAME.fullmatch(name) else []
+    # R and databases turn HLA-DRA into HLA.DRA or HLA_DRA.
+    dashed = _LOST_DASH.fullmatch(name)
+    return possible_genes("-".join(dashed.groups())) if dashed else []
 
 
 def looks_like_date(name: str) -> bool:

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from coordinator.contract.features import DataRequest, Kind
 from siteapp.intake.clinical import roles
+from siteapp.intake.omics.long_form import is_long_form
 from siteapp.intake.omics.matrix import leading_columns
-from siteapp.intake.omics.names import SORTS, sort_of
+from siteapp.intake.omics.names import SORTS, FeatureNames, sort_of
 from siteapp.intake.tables.table import Table
 from siteapp.intake.vocabulary import (
+    FEATURE_COLUMNS,
     GENE_COLUMNS,
     PATIENT_COLUMNS,
     SAMPLE_COLUMNS,
@@ -42,6 +44,7 @@ class Reading(NamedTuple):
     kind: str
     # What each row is about: "features" or "patients".
     rows: str
+    # Whether `rows` is beyond doubt.
     sure: bool = True
 
 
@@ -53,19 +56,27 @@ def propose_reading(table: Table, request: DataRequest) -> Reading:
     has_ids = find_column(table.names, (*PATIENT_COLUMNS, *SAMPLE_COLUMNS)) is not None
     if has_ids and _is_timeline(table, request):
         return Reading("timeline", "patients")
-    if kind := _matrix_kind(table, table.header[1:], request):
-        return Reading(kind, "patients")
-    for at, cells in leading.items():
-        # A patient's row may name a gene too, as that of a driver mutation.
-        incidental = has_ids and at and not table.label_columns and not _is_long_form(table)
-        if not incidental and (kind := _matrix_kind(table, cells, request)):
-            return Reading(kind, "features")
+    clinical = _holds_clinical(table.names, request)
+    across = _matrix_kind(table, table.header[1:], request)
+    # KRAS or CRP beside an outcome is a clinical column, unless the study measures that gene.
+    if across and clinical and not _names_study_feature(table, request):
+        across = None
+    # Likewise a patient's row may name a gene, and C3 or F5 may be a patient.
+    about_patients = has_ids and (clinical or table.names[0] != "id")
+    down = None
+    if table.label_columns or is_long_form(table) or not about_patients:
+        kinds = (_matrix_kind(table, cells, request) for cells in leading.values())
+        down = next(filter(None, kinds), None)
+    if down:
+        return Reading(down, "features", sure=not across or table.names[0] in FEATURE_COLUMNS)
+    if across:
+        return Reading(across, "patients")
     if table.names[0] in (*GENE_COLUMNS, "idref") or table.label_columns:
         return Reading(_gene_kind(table), "features")
-    if _holds_clinical(table.names, request):
+    if clinical:
         return Reading("clinical", "patients")
     if _holds_clinical([squashed(cell) for cell in leading[0]], request, certain=True):
-        return Reading("clinical" if has_ids else IGNORE, "features")
+        return Reading("clinical" if has_ids or not table.names[0] else IGNORE, "features")
     return Reading("clinical" if has_ids else IGNORE, "patients")
 
 
@@ -74,10 +85,6 @@ def is_also_clinical(table: Table, request: DataRequest) -> bool:
     names = table.names
     both_ids = all(find_column(names, ids) is not None for ids in (PATIENT_COLUMNS, SAMPLE_COLUMNS))
     return both_ids or _holds_clinical(names, request, certain=True)
-
-
-def _is_long_form(table: Table) -> bool:
-    return roles.MEASURE_VALUE.propose(table.names)[0] is not None
 
 
 def _matrix_kind(table: Table, names: Sequence[str], request: DataRequest) -> str | None:
@@ -97,6 +104,14 @@ def _matrix_kind(table: Table, names: Sequence[str], request: DataRequest) -> st
     return None
 
 
+def _names_study_feature(table: Table, request: DataRequest) -> bool:
+    return any(
+        any(FeatureNames(kind, table.header).find(features.names))
+        for kind, features in request.features.items()
+        if kind in MATRIX_KINDS
+    )
+
+
 def _gene_kind(table: Table) -> str:
     name = table.name.casefold().rpartition("/")[2]
     if "methyl" in name:
@@ -109,16 +124,15 @@ def _is_timeline(table: Table, request: DataRequest) -> bool:
     patient = find_column(table.names, PATIENT_COLUMNS)
     if time is None or patient is None or find_column(table.names, SAMPLE_COLUMNS) is not None:
         return False
-    if _holds_outcome(table.names, certain=True) or len(table.header) > _WIDEST_CLINICAL:
-        return False
     timeline = request.features.get("timeline")
-    if timeline and {squashed(name) for name in timeline.names}.intersection(table.names):
-        return True
+    wanted = timeline and not {squashed(name) for name in timeline.names}.isdisjoint(table.names)
+    if holds_outcome(table.names) != bool(wanted):
+        return bool(wanted)
     ids = [table.cells(row, patient + 1)[-1] for row in range(min(len(table.rows), 5000))]
     return len(set(ids)) < 0.8 * len(ids)
 
 
-def _holds_outcome(names: Sequence[str], *, certain: bool) -> bool:
+def holds_outcome(names: Sequence[str], *, certain: bool = True) -> bool:
     # Outcomes stand at either end of a wide matrix.
     names = [*names[:200], *names[200:][-200:]]
     candidates = (role._replace(likely=()) if certain else role for role in roles.OUTCOME_ROLES)
@@ -130,4 +144,4 @@ def _holds_clinical(names: Sequence[str], request: DataRequest, *, certain: bool
     asked = [*(clinical.names if clinical else ())]
     if binary and binary.source == "column":
         asked += roles.named_role("label", binary.column).certain
-    return not set(names).isdisjoint(map(squashed, asked)) or _holds_outcome(names, certain=certain)
+    return not set(names).isdisjoint(map(squashed, asked)) or holds_outcome(names, certain=certain)

@@ -13,10 +13,12 @@ from siteapp.intake.kinds import (
     KIND_LABELS,
     MATRIX_KINDS,
     Reading,
+    holds_outcome,
     is_also_clinical,
     propose_reading,
 )
 from siteapp.intake.omics.block import Block, read_block
+from siteapp.intake.omics.long_form import is_long_form, pivoted
 from siteapp.intake.omics.matrix import features_in_columns, features_in_rows
 from siteapp.intake.omics.sample_files import sample_name, value_column
 from siteapp.intake.report import Preview
@@ -59,7 +61,11 @@ class Sources:
             tick()
             with self._reporting(name):
                 if self.review.choices.files.get(name, {}).get("kind") == IGNORE:
-                    self._ask_kind(name, Reading(IGNORE, ""))
+                    self._ask_kind(name, IGNORE)
+                elif may_hold_table(path) and path.stat().st_size == 0:
+                    self.review.add(
+                        "warning", "empty-file", name, "It is empty.", "Export it again."
+                    )
                 elif is_variant_file(path):
                     if kind := self._variant_kind(name, len(files)):
                         variant_files.setdefault(kind, {})[name] = path
@@ -90,25 +96,23 @@ class Sources:
                 question, options = "It can't be read. Leave it out?", {IGNORE: "Leave it out"}
                 self.review.ask(name, "kind", question, options, sure=True, prominent=True)
 
-    def _ask_kind(self, key: str, reading: Reading) -> str | None:
+    def _ask_kind(self, key: str, proposed: str, *, sure: bool = True) -> str | None:
         kinds = [*self.request.features, "clinical", IGNORE]
         options = {kind: KIND_LABELS[kind] for kind in kinds}
-        proposed = reading.kind if reading.kind in options else IGNORE
+        proposed = proposed if proposed in options else IGNORE
         saved = self.review.choices.get(key, "kind")
         if saved in KIND_LABELS and saved not in options:  # Chosen for another study.
             return IGNORE
         question = "What does it hold?"
-        return self.review.ask(key, "kind", question, options, proposed, sure=reading.sure)
+        return self.review.ask(key, "kind", question, options, proposed, sure=sure)
 
     def _variant_kind(self, name: str, file_count: int) -> Kind | None:
         wanted = [kind for kind in _VARIANT_KINDS if kind in self.request.features]
         somatic = ".maf" in name.casefold() or "mutation" in name.casefold()
-        if len(wanted) == 2:
-            reading = Reading("mutations" if somatic else "variants", "", sure=somatic)
-        else:
-            reading = Reading(wanted[0] if wanted else IGNORE, "")
+        proposed = (wanted[-1] if somatic else wanted[0]) if wanted else IGNORE
         alone = file_count <= _MAX_PREVIEWS or somatic or name in self.review.choices.files
-        chosen = self._ask_kind(name if alone else VARIANT_FILES, reading)
+        key = name if alone else VARIANT_FILES
+        chosen = self._ask_kind(key, proposed, sure=somatic or len(wanted) < 2)
         if chosen is not None and chosen not in wanted:
             self._unused.append(name)
         return next((kind for kind in wanted if kind == chosen), None)
@@ -137,10 +141,15 @@ class Sources:
 
     def _read_table(self, table: Table, file_sample: str, tick: Callable[[], None]) -> None:
         reading = propose_reading(table, self.request)
-        single = reading.rows == "features" and table.rows and value_column(table)
+        single = (
+            reading.rows == "features"
+            and table.rows
+            and not is_long_form(table)
+            and value_column(table)
+        )
         if single and reading.kind in MATRIX_KINDS:
             table.group = f"{reading.kind} files of one sample each"
-        kind = self._ask_kind(table.key, reading)
+        kind = self._ask_kind(table.key, reading.kind)
         self._preview(table, kind or reading.kind)
         if kind == IGNORE:
             self._unused.append(table.name)
@@ -152,20 +161,20 @@ class Sources:
         elif kind == "timeline":
             check_for_identifiers(even, self.review)
             self.timelines.append(even)
-        elif rows := self._orientation(even, reading, kind == reading.kind):
+            self.clinical += [even] if holds_outcome(even.names) else []
+        elif rows := self._orientation(even, reading):
             if kind == "clinical":
                 self._add_clinical(even.transposed() if rows == "features" else even)
             for matrix_kind in MATRIX_KINDS:
                 if matrix_kind == kind:
                     self._add_matrix(even, matrix_kind, rows, file_sample, tick)
 
-    def _orientation(self, table: Table, reading: Reading, recognised: bool) -> str | None:
+    def _orientation(self, table: Table, reading: Reading) -> str | None:
         if table.group:
             return "features"
         question = "What is each row about?"
-        sure = recognised or reading.kind != IGNORE or table.names[0] != ""
         return self.review.ask(
-            table.key, "orientation", question, _ORIENTATIONS, reading.rows, sure=sure
+            table.key, "orientation", question, _ORIENTATIONS, reading.rows, sure=reading.sure
         )
 
     def _add_clinical(self, table: Table) -> None:
@@ -175,7 +184,9 @@ class Sources:
     def _add_matrix(
         self, table: Table, kind: Kind, rows: str, file_sample: str, tick: Callable[[], None]
     ) -> None:
-        if rows == "features":
+        if is_long_form(table):
+            matrix = features_in_rows(pivoted(table), kind, file_sample, self.review)
+        elif rows == "features":
             matrix = features_in_rows(table, kind, file_sample, self.review)
         else:
             matrix = features_in_columns(table, kind, self.review)

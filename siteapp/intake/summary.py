@@ -22,7 +22,7 @@ def missingness(cohort: Cohort, request: DataRequest) -> list[Missingness]:
         Missingness(
             kind=kind,
             features=request.features[kind].columns(kind),
-            missing=np.isnan(values).sum(axis=0).tolist(),
+            missing=_count_unknown(values).tolist(),
         )
         for kind, values in cohort.features.items()
     ]
@@ -77,12 +77,11 @@ def check_size(patients: int, counts: Mapping[str, int], file: str, review: Revi
 
 def check_values(kind: Kind, features: Features, values: Floats, file: str, review: Review) -> None:
     names = np.array(features.columns(kind))
-    unknown = np.isnan(values)
-    absent = unknown.all(axis=1)
+    absent = np.isnan(values).all(axis=1)
     if absent.any():
         message = f"The {kind} data is unknown for {counted(int(absent.sum()), 'patient')}."
         review.add("warning", "missing-kind", file, message, "Add it, if you have it.")
-    gaps = unknown.sum(axis=0) - absent.sum()
+    gaps = _count_unknown(values) - absent.sum()
     if gaps.any():
         worst = np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps)]
         review.add(
@@ -109,6 +108,10 @@ def check_values(kind: Kind, features: Features, values: Floats, file: str, revi
     if outside:
         message = "Values lie outside the range that the study expects"
         review.add("warning", "out-of-range", file, message, "Check their units.", outside)
+
+
+def _count_unknown(values: Floats) -> np.ndarray:
+    return np.asarray(np.isnan(values).sum(axis=0, dtype=np.int32))
 
 
 def _histogram(title: str, axis: str, values: Floats) -> Histogram | None:

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Sequence
 
-_NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+# CD4 and CD4% are different columns, and so are ER and ER+.
+_PUNCTUATION = re.compile(r"[^\w%+]+|_")
+FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 
 # Names are squashed, and the likeliest comes first.
 PATIENT_COLUMNS = (
@@ -27,6 +29,7 @@ FEATURE_COLUMNS = (
     *("mirna", "mirnaid", "feature", "featureid", "probe", "probeid", "idref", "targetid"),
     *("transcriptid", "compositeelementref"),
 )
+TOTALS = frozenset({"total", "totals", "grandtotal", "sum", "mean", "average"})
 _MISSING = frozenset(
     {
         *("", "na", "nan", "null", "none", "nd", "nk", "unk", "unknown", "missing", "nat"),
@@ -38,12 +41,12 @@ _MISSING = frozenset(
 
 def squashed(name: str) -> str:
     """A name without its case, spaces and punctuation: "Patient ID" becomes "patientid"."""
-    return _NOT_ALPHANUMERIC.sub("", name).casefold()
+    return _PUNCTUATION.sub("", name if name.isascii() else name.translate(FULL_WIDTH)).casefold()
 
 
 def is_missing(text: str) -> bool:
-    """Whether a cell says "unknown". A lone dash, dot or question mark does; a plus doesn't."""
-    return squashed(text) in _MISSING and "+" not in text
+    """Whether a cell says "unknown". A lone dash, dot or question mark does."""
+    return squashed(text) in _MISSING
 
 
 def find_column(names: Sequence[str], wanted: Sequence[str]) -> int | None:

@@ -29,6 +29,7 @@ _UNIT_IN_NAME = {
 }
 _HIGH_CODES = (99, 999, 9999, 99999)
 _MAX_QUESTIONS = 20
+_OFFERED_COLUMNS = 200
 
 # A word's meaning as one of the options or UNKNOWN, or None; and whether that is beyond doubt.
 Meaning = Callable[[str], tuple[str | None, bool]]
@@ -53,7 +54,8 @@ class Column:
     @cached_property
     def words(self) -> list[str]:
         """The different values, without those that mean unknown."""
-        return [text for text in dict.fromkeys(self.texts) if not is_unknown(text)]
+        texts = dict.fromkeys(self.texts)
+        return [text for text in texts if not is_unknown(text) or (text == "-" and "+" in texts)]
 
     def numbers(self, lowest: float = -math.inf, highest: float = math.inf) -> Floats:
         values = self.reader.read(range(len(self.texts)), [self.index])[:, 0]
@@ -95,10 +97,10 @@ class Column:
     ) -> Floats | None:
         """Each row's position among `options`; None while a word's meaning is an open question."""
         spellings: dict[str, str] = {}
-        for text in dict.fromkeys(self.texts):
-            # A category may well be called "None".
-            if not is_unknown(text) or (text and meaning(text)[0] in options):
-                spellings.setdefault(text.casefold(), text)
+        # A category may well be called "None".
+        literal = {option.casefold() for option in options}
+        for text in [*self.words, *(text for text in self.texts if text.casefold() in literal)]:
+            spellings.setdefault(text.casefold(), text)
         readings = {word: meaning(text) for word, text in spellings.items()}
         unclear = [spellings[word] for word, (_, sure) in readings.items() if not sure]
         if len(unclear) > _MAX_QUESTIONS:
@@ -151,7 +153,7 @@ def is_unknown(text: str) -> bool:
 
 def plain_number(text: str) -> float | None:
     """For codes such as 1, 1.0 and 1,0."""
-    simple = re.fullmatch(r"-?\d+([.,]0{1,2})?", text, re.ASCII)
+    simple = re.fullmatch(r"-?\d{1,15}([.,]0{1,2})?", text, re.ASCII)
     return float(text.replace(",", ".")) if simple else None
 
 
@@ -164,7 +166,14 @@ def choose_column(
 ) -> int | None:
     """The column that plays the role, by the officer's answer or by a name beyond doubt."""
     index, sure = role.propose(table.names)
-    options = {name: name for name in table.header if name} | {NO_COLUMN: "None in this file"}
+    names = table.header
+    if len(names) > 2 * _OFFERED_COLUMNS:  # Too many to scroll through, and mostly features.
+        saved = review.choices.get(table.key, f"column:{role.key}")
+        if saved is None and sure and index is not None:
+            return index
+        names = [*names[:_OFFERED_COLUMNS], *names[-_OFFERED_COLUMNS:], names[index or 0]]
+        names += [saved] if saved in table.header else []
+    options = {name: name for name in names if name} | {NO_COLUMN: "None in this file"}
     chosen = review.ask(
         table.key,
         f"column:{role.key}",

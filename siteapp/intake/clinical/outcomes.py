@@ -75,17 +75,16 @@ def _survival(
     event_role = roles.OS_EVENT if overall else roles.PFS_EVENT
     event_date = roles.DEATH_DATE if overall else roles.PROGRESSION_DATE
     direct = records.is_sure_of(time_role)
-    if (
-        not direct
-        and overall
-        and records.has(roles.DEATH_TIME)
-        and records.has(roles.FOLLOW_UP_TIME)
-    ):
-        to_event = records.read(roles.DEATH_TIME, Column.days)
+    in_two_columns = records.has(roles.DEATH_TIME) and records.has(roles.FOLLOW_UP_TIME)
+    if not direct and overall and in_two_columns:
+        to_death = records.read(roles.DEATH_TIME, Column.days)
         to_contact = records.read(roles.FOLLOW_UP_TIME, Column.days)
-        days, event = _from_two_ends(records, event_role, to_event, to_contact)
-    elif not direct and (records.has(event_date) or records.has(roles.LAST_DATE)):
+        days, event = _from_two_ends(records, event_role, roles.DEATH_TIME, to_death, to_contact)
+    elif not direct and records.has(event_date):
         days, event = _from_dates(records, event_role, event_date, required)
+    elif not direct and overall and records.has(roles.END_DATE) and records.has(roles.START_DATE):
+        days = records.read(roles.END_DATE, read_dates) - records.read(roles.START_DATE, read_dates)
+        event = records.read(event_role, _events, required=required)
     else:
         days = records.read(time_role, Column.days, required=required)
         event = records.read(event_role, _events, required=required)
@@ -110,28 +109,33 @@ def _events(column: Column) -> Floats | None:
     return column.coded(_EVENT_OPTIONS[column.role.key], event_meaning(column), "event-unclear")
 
 
+def _filled_in(column: Column) -> Floats:
+    filled = {*column.words, "unknown", "Unknown", "UNKNOWN"}
+    return np.array([1.0 if text in filled else np.nan for text in column.texts])
+
+
 def _from_dates(
     records: Records, event_role: roles.Role, event_date: roles.Role, required: bool
 ) -> tuple[Floats, Floats]:
     start = records.read(roles.START_DATE, read_dates, required=required)
     to_contact = records.read(roles.LAST_DATE, read_dates, required=required) - start
-    if not records.has(event_date):
-        # With one end date, only a status can say how the follow-up ended.
-        return to_contact, records.read(event_role, _events, required=required)
     to_event = records.read(event_date, read_dates) - start
     if event_date is roles.PROGRESSION_DATE:
         to_event = np.fmin(to_event, records.read(roles.DEATH_DATE, read_dates) - start)
-    return _from_two_ends(records, event_role, to_event, to_contact)
+    return _from_two_ends(records, event_role, event_date, to_event, to_contact)
 
 
 def _from_two_ends(
-    records: Records, event_role: roles.Role, to_event: Floats, to_contact: Floats
+    records: Records, event_role: roles.Role, when: roles.Role, to_event: Floats, to_contact: Floats
 ) -> tuple[Floats, Floats]:
+    """For tables that give a time only to those who had the event, in the column for `when`."""
     dated = ~np.isnan(to_event)
     stated = records.read(event_role, _events)
-    contradicted = (stated == 1 - dated) if event_role is roles.OS_EVENT else (stated == 1) & ~dated
+    # An event whose time is there but unusable must not pass for no event.
+    happened = (stated == 1) | (records.read(when, _filled_in) == 1)
+    contradicted = (happened & ~dated) | (dated & (stated == 0) & (event_role is roles.OS_EVENT))
     if names := _names(records, contradicted):
-        message = "The status and the time of the event disagree, so the outcome is unknown"
+        message = "An event has no usable time, or its time contradicts the status, for"
         fix = "Give a time or date for every event, and none without one."
         records.review.add("warning", "conflicting-outcome", records.file, message, fix, names)
     return np.where(dated, to_event, to_contact), np.where(contradicted, np.nan, dated)

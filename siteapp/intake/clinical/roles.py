@@ -18,7 +18,9 @@ class Role(NamedTuple):
     def propose(self, names: Sequence[str]) -> tuple[int | None, bool]:
         """The column that best fits, and whether it is beyond doubt."""
         for pattern in self.certain + self.likely:
-            fits = re.compile(pattern).fullmatch
+            if pattern.isalnum() and pattern not in names:
+                continue
+            fits = pattern.__eq__ if pattern.isalnum() else re.compile(pattern).fullmatch
             if found := [at for at, name in enumerate(names) if fits(name)]:
                 return found[0], len(found) == 1 and pattern in self.certain
         return None, True
@@ -86,6 +88,7 @@ LAST_DATE = Role(
     "the date of the last contact",
     (_dates(rf"({_FOLLOW_UP}|lastseen|lastvisit|last(known)?alive)"),),
 )
+END_DATE = Role("end_date", "the date of death or of the last contact", (), LAST_DATE.certain)
 DEATH_DATE = Role("death_date", "the date of death", (_dates("death"), "dod"))
 PROGRESSION_DATE = Role("progression_date", "the date of progression", (_dates("progression"),))
 DEATH_TIME = Role("death_time", "the time to death, for those who died", _durations("death"))
@@ -158,4 +161,9 @@ def named_role(topic: str, name: str) -> Role:
     """The role of a column that the study names."""
     plain = squashed(name)
     key = "label" if topic == "label" else f"{topic}:{name}"
-    return Role(key, f"{name!r}", (plain, *_SYNONYMS.get(plain, ())), _NEAR.get(plain, ()))
+    return Role(
+        key,
+        f"{name!r}",
+        (re.escape(plain or name), *_SYNONYMS.get(plain, ())),
+        _NEAR.get(plain, ()),
+    )

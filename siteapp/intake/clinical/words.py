@@ -20,6 +20,7 @@ _RECIST = {
     UNKNOWN: r"ne|(not|non|un|in)(evaluable|assessable)(ne)?",
 }
 _YES_NO = {"yes": r"y|yes|t|true|pos|positive|present", "no": r"n|no|f|false|neg|negative|absent"}
+_SIGNS = {"+": "yes", "-": "no"}
 _LABELS = {
     "yes": r"case|affected|responder",
     "no": r"control|unaffected|healthy|nonresponder",
@@ -33,8 +34,11 @@ _EVENTS = {
         "no": r"censored|(disease|progression|event)free|no(t?progress(ed|ion)|event|recurrence)",
     },
 }
-_YES_IS_EVENT = re.compile(r"event|dea(th|d)|died|deceased|progress(ion(?!free)|ed)")
-_YES_IS_NO_EVENT = re.compile(r"alive|censored")
+_ENDPOINT = r"(os|pfs|pfi|dfs|(overall|progressionfree)?survival|surv)?"
+_SAYS_WHAT_YES_IS = re.compile(
+    rf"{_ENDPOINT}(is)?(event|death|dead|died|deceased|progression|progressed|alive|censored)"
+    rf"(event)?{_ENDPOINT}"
+)
 _SEXES = {"male": r"m|male|man", "female": r"f|female|woman"}
 _STAGE = re.compile(r"(?:stage)?(iv|i{1,3}|[0-4])([abc]\d?)?")
 _ROMAN = {"1": "i", "2": "ii", "3": "iii", "4": "iv"}
@@ -53,7 +57,7 @@ def _yes_or_no(column: Column) -> Meaning:
     def meaning(text: str) -> tuple[str | None, bool]:
         number = plain_number(text)
         if number is None:
-            word = _lookup(_YES_NO, text)
+            word = _SIGNS.get(text) or _lookup(_YES_NO, text)
             return word, word is not None
         return ("yes" if number else "no", True) if binary else (None, False)
 
@@ -69,7 +73,7 @@ def event_meaning(column: Column) -> Meaning:
     """Words speak for themselves. Yes, no, 1 and 0 need a column name that says what 1 is."""
     name = column.table.names[column.index]
     reversed_ = bool(re.search("alive|censor|cnsr", name))
-    named = bool((_YES_IS_NO_EVENT if reversed_ else _YES_IS_EVENT).search(name))
+    named = bool(_SAYS_WHAT_YES_IS.fullmatch(name))
     yes_or_no = _yes_or_no(column)
 
     def meaning(text: str) -> tuple[str | None, bool]:
@@ -78,7 +82,7 @@ def event_meaning(column: Column) -> Meaning:
         word, sure = yes_or_no(text)
         if word and reversed_:
             word = "no" if word == "yes" else "yes"
-        return word, sure and named and "status" not in name
+        return word, sure and named
 
     return meaning
 
@@ -124,13 +128,14 @@ def category_meaning(column: Column, levels: Sequence[str]) -> Meaning:
     known = set(column.words)
     fitting = [fits[text] is not None for text in column.texts if text in known]
     mostly = sum(fitting) >= 0.8 * len(fitting)
-    return lambda text: (fits[text], True) if fits[text] else (UNKNOWN if mostly else None, mostly)
+    unfitting = (UNKNOWN, True) if mostly else (None, False)
+    return lambda text: (fits[text], True) if fits[text] else unfitting
 
 
 def _spelling(text: str) -> str:
     number = plain_number(text)
     if number is not None:
-        return f"{number:g}"
+        return f"{number:.0f}"
     # Signs tell categories apart, as in ER+ and ER-, or <60 and >60.
     return re.sub(r"[\s_]+|(?<=\w)-(?=\w)", "", text.casefold())
 

@@ -23,10 +23,10 @@ from siteapp.intake.review import Review
 # With fewer features than this, a sample's total is not its library's.
 WHOLE_PROFILE = {"expression": 5000, "mirna": 200}
 
-# The lines that HTSeq, STAR and spreadsheets add to the genes.
+# The lines that HTSeq and STAR add to the genes.
 _SUMMARY = re.compile(
     r"__.+|N_(unmapped|multimapping|noFeature|ambiguous)|no_feature|ambiguous|too_low_aQual"
-    r"|not_aligned|alignment_not_unique|(grand )?total|sum|mean|average|",
+    r"|not_aligned|alignment_not_unique|",
     re.IGNORECASE,
 )
 _CHECK = "Check them against their source."
@@ -47,7 +47,7 @@ class Converter:
             if is_centred(values):
                 self._warn_of_z_scores()
             return values
-        unit = self._settle_unit(values)
+        unit = self._settle_unit(self._propose(values, positions))
         if unit is None:
             return None
         if not unit.linear:
@@ -55,13 +55,12 @@ class Converter:
                 f"Its values are {unit.label}, from which {self._target_label} can't be recovered.",
                 "Give the values from before that step, or correct the unit.",
             )
-        impossible = (values < unit.lowest) | (values > unit.highest)
-        if impossible.sum() > 0.05 * values.size + 1:
-            return self._refuse(
-                f"Values of {np.nanmin(values):g} to {np.nanmax(values):g} can't be {unit.label}.",
-                "Correct the unit.",
-            )
-        if impossible.any():
+        low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+        if low < unit.lowest or high > unit.highest:
+            impossible = (values < unit.lowest) | (values > unit.highest)
+            if impossible.sum() > 0.05 * values.size + 1:
+                message = f"Values from {low:g} to {high:g} can't be {unit.label}."
+                return self._refuse(message, "Correct the unit.")
             self._blank(values, impossible, positions, unit)
         values = unit.undo(values)
         return values if unit.linear == self.target else self._rescale(values, positions, unit)
@@ -90,8 +89,7 @@ class Converter:
     def _lengths(self) -> Floats:
         return np.array([gene_length(symbol or "") for symbol in self.matrix.features.symbols])
 
-    def _settle_unit(self, values: Floats) -> Unit | None:
-        proposal = self._propose(values)
+    def _settle_unit(self, proposal: Proposal) -> Unit | None:
         file = self.matrix.table.key
         chosen = self.review.ask(
             file,
@@ -119,14 +117,19 @@ class Converter:
             self.review.add("warning", "unit-doubtful", file, message, fix)
         return unit
 
-    def _propose(self, values: Floats) -> Proposal:
+    def _propose(self, values: Floats, positions: list[int]) -> Proposal:
         if self.matrix.unit in self._units:
             return Proposal(self.matrix.unit, True)
         if self.target == "beta":
             return propose_methylation(values)
+        read = set(positions)
+        rest = [at for at in self._measured if at not in read]
+        profiles = np.empty((len(values[:_PROFILED_SAMPLES]), len(self.matrix.features.names)))
+        profiles[:, positions] = values[:_PROFILED_SAMPLES]
+        profiles[:, rest] = self.matrix.read(rest, slice(_PROFILED_SAMPLES))
         return propose_abundance(
             values,
-            self.matrix.read(self._measured, slice(_PROFILED_SAMPLES)),
+            profiles[:, self._measured],
             self._lengths[self._measured],
             whole=self._whole,
             title=f"{self.matrix.table.name.rpartition('/')[2]} {self.matrix.table.preamble}",

@@ -16,6 +16,7 @@ from siteapp.intake.vocabulary import (
     GENE_COLUMNS,
     PATIENT_COLUMNS,
     SAMPLE_COLUMNS,
+    TOTALS,
     find_column,
     is_missing,
 )
@@ -58,10 +59,11 @@ class Matrix:
 
 
 def leading_columns(table: Table) -> dict[int, list[str]]:
-    """Some cells of each of the first columns, which is where features are named."""
-    rows = [table.cells(row, _LEADING_COLUMNS) for row in table.spread_rows(200)]
+    """Some cells of the first columns and of any named for features, which is where those are."""
     width = min(table.label_columns or _LEADING_COLUMNS, len(table.header), _LEADING_COLUMNS)
-    return {at: [row[at] for row in rows if at < len(row)] for at in range(width)}
+    columns = {*range(width), find_column(table.names, FEATURE_COLUMNS) or 0}
+    rows = [table.cells(row, max(columns) + 1) for row in table.spread_rows(200)]
+    return {at: [row[at] for row in rows if at < len(row)] for at in sorted(columns)}
 
 
 def features_in_rows(table: Table, kind: Kind, file_sample: str, review: Review) -> Matrix | None:
@@ -120,7 +122,9 @@ def _label_columns(table: Table) -> set[int]:
     """The columns that describe a feature instead of measuring it."""
     if table.label_columns:
         return set(range(table.label_columns))
-    labels = {0} | {at for at, name in enumerate(table.names) if name in _ANNOTATIONS}
+    labels = {at for at, name in enumerate(table.names) if name in _ANNOTATIONS or name in TOTALS}
+    if find_column(table.names, FEATURE_COLUMNS) is None or table.names[0] in ("", "id"):
+        labels.add(0)
     for at, cells in leading_columns(table).items():
         known = [cell for cell in cells if not is_missing(cell)]
         if known and not any(map(is_number, known)):
@@ -140,23 +144,28 @@ def _feature_names(
         or (re.search("entrez|ncbi|prgeneid", table.names[at]) and any(map(str.isdecimal, cells)))
     ]
     genes = [at for at, sort in sorts.items() if sort == "gene" and at not in ids]
-    named = find_column(table.names, FEATURE_COLUMNS)
+    named = find_column(table.names, FEATURE_COLUMNS) or 0
+    first = min(leading)
     if kind != "expression":
         own = [at for at, sort in sorts.items() if sort in ("mirna", "cpg", "radiomics")]
-        return FeatureNames(kind, table.column([*own, *genes, named or 0][0]))
-    if "transcript" in (sorts[0], sorts.get(named or 0)):
+        return FeatureNames(kind, table.column([*own, *genes, named][0]))
+    if "transcript" in (sorts[first], sorts.get(named)):
         raise unreadable(
             "transcripts",
             table.key,
-            f"Its rows are transcripts, such as {leading[0][0]}, and the study needs genes.",
+            f"Its rows are transcripts, such as {leading[first][0]}, and the study needs genes.",
             "Give gene-level values, such as quant.genes.sf or the output of tximport.",
         )
     if genes or ids:
         names = table.column([*genes, *ids][0])
         return FeatureNames(kind, names, table.column(ids[0]) if genes and ids else None)
-    names = table.column(named or 0)
+    names = table.column(named)
     numeric = all(name.isdecimal() and len(name) < 12 for name in names)
-    if sorts[0] == "probe" or table.names[0] == "idref" or (numeric and _are_row_numbers(names)):
+    if (
+        "probe" in sorts.values()
+        or table.names[0] == "idref"
+        or (numeric and _are_row_numbers(names))
+    ):
         raise unreadable(
             "probes",
             table.name,
@@ -165,7 +174,7 @@ def _feature_names(
         )
     if sum(map(str.isdecimal, names)) * 2 > len(names):
         question = f"Are the numbers that name its rows ({listed(names, 3)}) Entrez gene ids?"
-        sure = table.names[named or 0] in GENE_COLUMNS
+        sure = table.names[named] in GENE_COLUMNS
         if not review.ask(table.key, "entrez-ids", question, {"yes": "Yes"}, "yes", sure=sure):
             return None
     return FeatureNames(kind, names)

@@ -16,6 +16,7 @@ _LEAST_TOTAL = 0.15 * MILLION
 _MOST_TOTAL = 1.02 * MILLION
 # Across genes, log TPM and log length correlate at 0.2 or less in public cohorts.
 _CPM_LENGTH_CORRELATION = 0.25
+_LINEAR = {"tpm", "fpkm", "cpm", "counts"}
 _NAMED_UNITS = {
     "tpm": "tpm",
     "fpkm": "[fr]pkm",
@@ -102,22 +103,28 @@ def _linear(
     """`lengths` is None unless the profiles are whole."""
     total = _total(profiles)
     million = abs(total / MILLION - 1) < 0.02
-    stated = named & {"tpm", "fpkm", "cpm", "counts"}
+    whole_numbers = bool(known.size and (known == known.round()).all())
+    long_genes = (
+        lengths is not None and _length_correlation(profiles, lengths) > _CPM_LENGTH_CORRELATION
+    )
+    stated = named & _LINEAR
     if len(stated) > 1:
         return Proposal(min(stated), False)
+    if stated == {"counts"}:
+        return Proposal("counts", not million and (whole_numbers or total > _MOST_TOTAL))
     if stated:
-        unit = stated.pop()
-        return Proposal(
-            unit, not million if unit == "counts" else unit == "fpkm" or total < _MOST_TOTAL
-        )
-    if known.size and (known == known.round()).all():
-        return Proposal(target, False) if million else Proposal("counts", True)
+        return Proposal(min(stated), "fpkm" in stated or total < _MOST_TOTAL)
+    if whole_numbers and million:
+        return Proposal(target, False)
+    if whole_numbers:
+        # Rounded TPM is whole numbers too, but its total is small and owes nothing to length.
+        return Proposal("counts", total > _MOST_TOTAL or long_genes or target == "cpm")
     if total > _MOST_TOTAL:
         return Proposal("counts", False)
     if lengths is None or target == "cpm":
         sure = target == "tpm" or lengths is None or bool(np.isnan(lengths).all())
         return Proposal(target, sure, "" if million else "FPKM, CPM or normalised counts")
-    if _length_correlation(profiles, lengths) > _CPM_LENGTH_CORRELATION:
+    if long_genes:
         return Proposal("cpm", False)
     return Proposal("tpm", total > _LEAST_TOTAL, "" if million else "FPKM")
 
@@ -126,9 +133,7 @@ def _logged(profiles: Floats, lengths: Floats | None, named: set[str], target: s
     profiles = np.minimum(profiles, _LOG_CEILING)
     if lengths is None:
         # Without totals, nothing in the values tells the base, nor even that there is one.
-        return Proposal(
-            f"log2-{min(named & {'tpm', 'fpkm', 'cpm', 'counts'}, default=target)}", False
-        )
+        return Proposal(f"log2-{min(named & _LINEAR, default=target)}", False)
     for unit in ("log10-tpm", "ln-tpm"):
         if _total(ABUNDANCE_UNITS[unit].undo(profiles)) < _MOST_TOTAL:
             return Proposal(unit, False)

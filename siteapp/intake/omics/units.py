@@ -37,6 +37,7 @@ ABUNDANCE_UNITS = {
     "log10-tpm": _logged("log10(TPM + 1)", "tpm", base=10),
     "log2-fpkm": _logged("log2(FPKM + 1)", "fpkm"),
     "log2-cpm": _logged("log2(CPM + 1)", "cpm"),
+    "log2-cpm-0": _logged("log2(CPM), as from edgeR or voom", "cpm", offset=1e-12),
     "log2-counts": _logged("log2(counts + 1)", "counts"),
     "z-scores": Unit("z-scores, or otherwise centred across patients"),
     "other": Unit("array intensities, log ratios or something else"),

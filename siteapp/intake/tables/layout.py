@@ -11,11 +11,18 @@ from siteapp.intake.review import Review, counted, unreadable
 from siteapp.intake.tables.numbers import is_number
 from siteapp.intake.tables.table import Table, join_cells
 from siteapp.intake.tables.text import too_large
-from siteapp.intake.vocabulary import FEATURE_COLUMNS, PATIENT_COLUMNS, SAMPLE_COLUMNS, squashed
+from siteapp.intake.vocabulary import (
+    FEATURE_COLUMNS,
+    PATIENT_COLUMNS,
+    SAMPLE_COLUMNS,
+    TOTALS,
+    squashed,
+)
 
 _ID_COLUMNS = frozenset({*PATIENT_COLUMNS, *SAMPLE_COLUMNS, *FEATURE_COLUMNS})
 _TOP_ROWS = 30
 _TOP_CELLS = 64
+_FOOTER_ROWS = 5
 
 
 def find_tables(raw: Table) -> list[Table]:
@@ -36,11 +43,22 @@ def find_tables(raw: Table) -> list[Table]:
 def even_rows(table: Table, review: Review) -> Table | None:
     """The table with every row as wide as the header; None while a question is open."""
     width, separator = len(table.header), table.separator
+    if table.doubtful_row_names:
+        question = (
+            "Every row has one cell more than the header. Is its first cell a row name, as R "
+            "writes? If not, name every column, and put quotes around cells with a separator."
+        )
+        if not review.ask(table.key, "row-names", question, {"yes": "Yes"}, code="uneven-rows"):
+            return None
     even = replace(table, rows=[], lines=[])
     remarks: list[str] = []
     short: list[int] = []
     for index, (row, line) in enumerate(zip(table.rows, table.lines, strict=True)):
         extra = _width(row, separator) - width
+        near_end = index >= len(table.rows) - _FOOTER_ROWS
+        if near_end and squashed(table.cells(index, 1)[0]) in TOTALS:
+            remarks.append(f"line {line}")
+            continue
         if extra > 0:
             row, *surplus = row.rsplit(separator, extra)
             if b"".join(surplus).strip():
@@ -62,7 +80,7 @@ def even_rows(table: Table, review: Review) -> Table | None:
         even.rows.append(row)
         even.lines.append(line)
     if remarks:
-        message = "Lines that hold a remark and no values were skipped"
+        message = "Lines that hold only a remark or totals were skipped"
         review.add("note", "skipped-lines", table.name, message, "Nothing to do.", remarks)
     if short:
         question = (
@@ -129,19 +147,14 @@ def _under_header(raw: Table, top: int) -> Table:
         widths.keys() == {len(header) + 1}
         and not any(row.rstrip(b" ").endswith(raw.separator) for row in sample)
         and len({row.partition(raw.separator)[0] for row in sample}) == len(sample)
-        and not _shifts_ids(header, table)
     )
     if unnamed_row_names:  # As R's write.table leaves them.
+        table.doubtful_row_names = _names_columns(header)
         header = ["", *header]
     while not header[-1] and len(header) > max(widths, default=0):
         header.pop()
     table.header = header
     return table
-
-
-def _shifts_ids(header: list[str], table: Table) -> bool:
-    """Whether an extra first column would take what seem to be the ids that the header names."""
-    return squashed(header[0]) in _ID_COLUMNS and table.cells(0, 1) != ["1"]
 
 
 def _gct(raw: Table) -> Table:

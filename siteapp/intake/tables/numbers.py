@@ -10,8 +10,8 @@ import polars as pl
 
 from siteapp.cohort import Floats
 from siteapp.intake.review import Review, shortened
-from siteapp.intake.tables.table import Table, cell_text
-from siteapp.intake.vocabulary import is_missing
+from siteapp.intake.tables.table import NEAR_COLUMNS, Table, cell_text
+from siteapp.intake.vocabulary import FULL_WIDTH, is_missing
 
 MISSING_CODES = (-999.0, -9999.0, -99999.0)
 
@@ -19,10 +19,10 @@ _PLAIN = re.compile(r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?", re.ASCII)
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}", re.ASCII)
 _INFINITE = re.compile(r"[+-]?inf(?:inity)?", re.IGNORECASE)
-_TYPOGRAPHY = str.maketrans("−–\xa0\u202f\u2009’", "--   '")
+_TYPOGRAPHY = str.maketrans("−–\xa0\u202f\u2009’", "--   '") | FULL_WIDTH
 # Polars reads points. A cell whose point may mean something else must fail there.
 _FOR_POLARS = {",": bytes.maketrans(b",.", b".?"), "": bytes.maketrans(b".", b"?")}
-_CHUNK_CELLS = 1 << 20
+_CHUNK_CELLS = 1 << 19
 
 
 def is_number(text: str) -> bool:
@@ -42,26 +42,29 @@ class NumberReader:
         if not values.size:
             return values
         table, width = self._table, len(self._table.header)
-        # Parsing a whole row costs less than cutting a tenth of its cells out.
+        # Parsing a row's whole tail costs less than cutting a tenth of its cells out.
         whole = len(columns) * 10 > width
-        picked = _as_slice(columns) if whole else slice(None)
+        first = min(columns) if min(columns) < NEAR_COLUMNS else 0
+        picked = _as_slice(np.subtract(columns, first)) if whole else slice(None)
         step = _CHUNK_CELLS // (width if whole else len(columns)) + 1
+        coded = False
         for start in range(0, len(rows), step):
             chunk = rows[start : start + step]
-            parts = [table.rows[row] for row in chunk] if whole else table.raw_cells(chunk, columns)
+            parts = table.tails(chunk, first) if whole else table.raw_cells(chunk, columns)
             # The zeros keep an empty first or last cell from being taken for no cell at all.
             text = table.separator.join([b"0", *parts, b"0"])
             plain = text if self._mark == "." else text.translate(_FOR_POLARS[self._mark])
             parsed = self._cells(plain, pl.Float64()).to_numpy()
             block = values[start : start + step]
             block[:] = parsed.reshape(len(chunk), -1)[:, picked]
-            if not np.isfinite(block).all():
+            if max(MISSING_CODES) < block.min() and block.max() < np.inf:
+                continue
+            if (odd := ~np.isfinite(block)).any():
                 at = np.arange(len(parsed)).reshape(len(chunk), -1)[:, picked]
-                odd = ~np.isfinite(block)
-                block[odd] = self._reread(
-                    self._cells(text, pl.String()).gather(at[odd]), np.argwhere(odd), chunk, columns
-                )
-        if not values.min() > max(MISSING_CODES):
+                cells = self._cells(text, pl.String()).gather(at[odd])
+                block[odd] = self._reread(cells, np.argwhere(odd), chunk, columns)
+            coded = coded or bool((block <= max(MISSING_CODES)).any())
+        if coded:
             self._blank_codes(values, rows, columns)
         return values
 
@@ -113,7 +116,9 @@ class NumberReader:
 
     def _mark_for(self, text: str, sign: str) -> str | None:
         """The decimal mark, for a number such as 1,234 that either mark could explain."""
-        if self._mark and not (self._table.typed and sign == ","):
+        # Thousands are only believed where the file's separator is of the same tradition.
+        usual = "," if self._table.separator == b";" else "."
+        if sign == self._mark or self._mark == usual == self._marks_shown:
             return self._mark
         question = "Numbers such as 1,234 and 1.234 can be read two ways. Which mark is decimal?"
         options = {
@@ -125,20 +130,29 @@ class NumberReader:
         )
 
     @cached_property
-    def _mark(self) -> str:
-        """The decimal mark that the table's own numbers show; empty if they don't settle it."""
+    def _sample(self) -> set[str]:
         table = self._table
-        if table.typed:
-            return "."
-        cells = {cell for row in table.spread_rows(100) for cell in table.cells(row, 100)[1:]}
-        marks = {_mark_shown(cell) for cell in cells} - {""}
-        if len(marks) == 1:
-            return marks.pop()
+        if table.numbers_as_text is not None:
+            return table.numbers_as_text
+        return {cell for row in table.spread_rows(100) for cell in table.cells(row, 100)[1:]}
+
+    @cached_property
+    def _marks_shown(self) -> str:
+        return "".join({_mark_shown(cell) for cell in self._sample})
+
+    @cached_property
+    def _mark(self) -> str:
+        """The table's decimal mark; empty if its own numbers don't settle it."""
+        if self._marks_shown:
+            return self._marks_shown if len(self._marks_shown) == 1 else ""
+        either = {found[1] for cell in self._sample if (found := _EITHER.fullmatch(cell))}
+        if self._table.numbers_as_text is not None:
+            return "" if either else "."
         # 856 beside 1.234 suggests thousands, and so does a European separator.
-        hundreds = any(len(cell) == 3 and cell.isdecimal() for cell in cells)
-        commas = any(_EITHER.fullmatch(cell) and "," in cell for cell in cells)
-        doubtful = table.separator == b";" or (hundreds and table.separator != b",")
-        return "" if marks or commas or doubtful else "."
+        hundreds = any(len(cell) == 3 and cell.isdecimal() for cell in self._sample)
+        separator = self._table.separator
+        doubtful = separator == b";" or (either and hundreds and separator != b",")
+        return "" if doubtful or "," in either else "."
 
     def _blank_codes(self, values: Floats, rows: Sequence[int], columns: Sequence[int]) -> None:
         coded = np.isin(values, MISSING_CODES)
@@ -175,6 +189,6 @@ def _mark_shown(text: str) -> str:
     return next((mark for mark in ".," if mark in text), "") if is_number(text) else ""
 
 
-def _as_slice(columns: Sequence[int]) -> slice | np.ndarray:
-    positions = np.asarray(columns)
-    return slice(columns[0], columns[-1] + 1) if (np.diff(positions) == 1).all() else positions
+def _as_slice(positions: np.ndarray) -> slice | np.ndarray:
+    in_a_run = (np.diff(positions) == 1).all()
+    return slice(positions[0], positions[-1] + 1) if in_a_run else positions

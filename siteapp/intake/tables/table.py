@@ -12,7 +12,8 @@ from siteapp.intake.vocabulary import squashed
 # Stands for the separator inside a cell, which spares rows any quoting.
 _ESCAPE = "\x1f"
 _BLANKS = " \t\r\n\xa0\u200b\u202f\ufeff"
-_NEAR_COLUMNS = 16
+# Up to here, walking a row from its start is quicker than indexing all its cells.
+NEAR_COLUMNS = 16
 
 
 def join_cells(cells: Iterable[str], separator: bytes = b"\t") -> bytes:
@@ -35,9 +36,11 @@ class Table:
     header: list[str] = field(default_factory=list)
     # Titles and comments above the header.
     preamble: str = ""
-    # From a workbook or Parquet, where a number's point is always a decimal point.
-    typed: bool = False
+    # In a workbook or Parquet, the numbers that are stored as text.
+    numbers_as_text: set[str] | None = None
     hidden: bool = False
+    # The header was a cell short although it names an id column.
+    doubtful_row_names: bool = False
     # How many columns describe the rows, if the format says.
     label_columns: int | None = None
     # The name that the files of one sample each share in questions and findings.
@@ -66,7 +69,7 @@ class Table:
     def raw_cells(self, rows: Sequence[int], columns: Sequence[int]) -> list[bytes]:
         """Those cells, row by row. Every row must have the header's width."""
         last = max(columns)
-        if last < _NEAR_COLUMNS:
+        if last < NEAR_COLUMNS:
             split = (self.rows[row].split(self.separator, last + 1) for row in rows)
             return [cells[column] for cells in split for column in columns]
         down, across = np.array(rows, np.intp)[:, None], np.array(columns)
@@ -77,6 +80,16 @@ class Table:
             for row, row_starts, row_ends in zip(rows, starts, ends, strict=True)
             for start, end in zip(row_starts, row_ends, strict=True)
         ]
+
+    def tails(self, rows: Sequence[int], first: int) -> Sequence[memoryview]:
+        """Those rows from that column on, without copying them."""
+        tails = []
+        for row in rows:
+            text, start = self.rows[row], 0
+            for _ in range(first):
+                start = text.index(self.separator, start) + 1
+            tails.append(memoryview(text)[start:])
+        return tails
 
     def part(self, start: int, stop: int | None = None) -> "Table":
         return replace(self, rows=self.rows[start:stop], lines=self.lines[start:stop])

@@ -12,6 +12,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 from siteapp.intake import streams
 from siteapp.intake.findings import UnreadableError
 from siteapp.intake.review import unreadable
+from siteapp.intake.tables.numbers import is_number
 from siteapp.intake.tables.table import Table, join_cells
 from siteapp.intake.tables.text import split_lines, too_large
 
@@ -27,10 +28,16 @@ def read_workbook(path: Path, name: str) -> list[Table]:
         with CalamineWorkbook.from_path(path) as workbook:
             for sheet in workbook.sheets_metadata:
                 hidden = sheet.visible != SheetVisibleEnum.Visible
-                table = Table(f"{name}#{sheet.name}", [], [], typed=True, hidden=hidden)
+                table = Table(f"{name}#{sheet.name}", [], [], hidden=hidden)
                 cells = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
                     skip_empty_area=False
                 )
+                table.numbers_as_text = {
+                    cell.strip()
+                    for row in cells
+                    for cell in row
+                    if isinstance(cell, str) and is_number(cell.strip())
+                }
                 for number, row in enumerate(cells, 1):
                     if (line := join_cells(map(_as_text, row))).strip():
                         table.rows.append(line)
@@ -57,7 +64,7 @@ def read_parquet(path: Path, name: str) -> Table:
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise _damaged(name, "Parquet file is damaged or cut short") from error
     table = split_lines(name, text.removeprefix(_PANDAS_INDEX).encode().split(b"\n"))
-    table.typed = True
+    table.numbers_as_text = set()
     return table
 
 
@@ -88,7 +95,9 @@ def _column_number(letters: bytes) -> int:
 
 def _as_text(cell: object) -> str:
     if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
+        text = repr(cell).removesuffix(".0")
+        # 1.234 could be read as a thousand and more; 1.2340 can't.
+        return text + "0" if text[-4:-3] == "." and "e" not in text else text
     if isinstance(cell, datetime) and cell.time() == time():
         return str(cell.date())
     return str(cell)
