@@ -89,11 +89,14 @@ def test_failed_conformance_files_are_refused_or_read_rightly(real_data, tmp_pat
     outcomes = Counter()
     for path in sorted(real_data.glob("vcf/hts-specs/*/failed/*.vcf")):
         try:
-            read(path)
-            found = ours(path)
+            result, found = read(path), ours(path)
         except UnreadableError as error:
             assert error.finding.message and error.finding.fix
             outcomes["refused"] += 1
+            continue
+        if not result.samples:
+            assert [finding.code for finding in result.findings] == ["no-samples"]
+            outcomes["no samples"] += 1
         else:
             samples, expected = theirs(bare_copy(path, tmp_path))
             assert found[0] == samples, path
