@@ -70,7 +70,7 @@ def test_a_repeated_gene_is_asked_about(tmp_path):
     assert open_questions(expression(tmp_path, text, "TP53")[1]) == {"repeated-features": ""}
     answers = {"x.csv": {"repeated-features": "sum"}}
     cohort, _ = expression(tmp_path, text, "TP53", "IFNG", answers=answers)
-    assert_array_equal(cohort.features["expression"], [[80.5, 2]])
+    assert_array_equal(cohort.features["expression"], [[80.5, 4]])
 
 
 @pytest.fixture(scope="module")
@@ -221,3 +221,8 @@ def test_a_gdc_sample_sheet_says_whose_each_file_is(tmp_path):
     write(tmp_path, files | {"gdc_sample_sheet.tsv": sheet})
     cohort = loaded(study(expression=tpm("TP53")), tmp_path, need_outcome=False)
     assert (cohort.patient_ids, cohort.features["expression"].tolist()) == (("C1",), [[2]])
+
+
+def test_a_logged_sample_among_linear_ones_is_pointed_out(tmp_path):
+    _, report = expression(tmp_path, "gene,A,B\nTP53,900.5,9.8\nIFNG,3,2\n", "TP53", "IFNG")
+    assert finding(report, "odd-sample").examples == ("B",)

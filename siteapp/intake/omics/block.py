@@ -75,13 +75,14 @@ def _one_column_each(
         for at, columns in copies.items()
         if not np.allclose(columns, columns[:, :1], rtol=0, atol=0, equal_nan=True)
     ]
-    if not differing:
+    # An answer holds for every repeated feature, so that no row depends on another's values.
+    if not copies or not (differing or review.choices.get(file, "repeated-features")):
         return merged
     rule = review.ask(
         file,
         "repeated-features",
-        f"Some features appear more than once, with different values: "
-        f"{listed([names[at] for at in differing])}. Which value should be used?",
+        f"Some features appear more than once: "
+        f"{listed([names[at] for at in differing or copies])}. Which value should be used?",
         {
             "sum": "Their sum, as for parts of one gene",
             "mean": "Their mean, as for probes of one gene",
@@ -92,7 +93,7 @@ def _one_column_each(
     )
     if rule is None:
         return None
-    for at in differing if rule != "first" else ():
+    for at in copies if rule != "first" else ():
         total = copies[at].sum(axis=1)
         merged[:, at] = {"sum": total, "mean": total / sizes[at], "unknown": np.nan}[rule]
     return merged

@@ -55,13 +55,15 @@ class Converter:
                 f"Its values are {unit.label}, from which {self._target_label} can't be recovered.",
                 "Give the values from before that step, or correct the unit.",
             )
-        low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+        peaks = np.fmax.reduce(values, axis=1)
+        low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(peaks)
         if low < unit.lowest or high > unit.highest:
             impossible = (values < unit.lowest) | (values > unit.highest)
             if impossible.sum() > 0.05 * values.size + 1:
                 message = f"Values from {low:g} to {high:g} can't be {unit.label}."
                 return self._refuse(message, "Correct the unit.")
             self._blank(values, impossible, positions, unit)
+        self._check_for_logged_samples(peaks)
         values = unit.undo(values)
         return values if unit.linear == self.target else self._rescale(values, positions, unit)
 
@@ -178,6 +180,19 @@ class Converter:
         file = self.matrix.table.name
         self.review.add("warning", "impossible-value", file, message, _CHECK, examples)
         values[impossible] = np.nan
+
+    def _check_for_logged_samples(self, peaks: Floats) -> None:
+        """Batches pasted into one matrix may differ in unit, which no one answer can cover."""
+        low = (peaks > 0) & (peaks < 20)
+        if low.any() and (peaks > 500).mean() > 0.3:
+            self.review.add(
+                "warning",
+                "odd-sample",
+                self.matrix.table.key,
+                "Some samples' values are all far below the others', as if logged or failed",
+                "If their unit differs, give them in a file of their own.",
+                [self.matrix.samples[at] for at in np.flatnonzero(low)],
+            )
 
     def _warn_of_z_scores(self) -> None:
         self.review.add(

@@ -14,7 +14,20 @@ from siteapp.intake.tables.table import Table
 from siteapp.intake.tables.text import read_text, too_large
 from siteapp.intake.tables.typed import read_parquet, read_workbook
 
-_TEXT = {"", ".csv", ".tsv", ".txt", ".tab", ".gct", ".results", ".sf", ".counts", ".count", ".dat"}
+_TEXT = {
+    "",
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".tab",
+    ".gct",
+    ".results",
+    ".sf",
+    ".counts",
+    ".count",
+    ".dat",
+    ".panel",
+}
 _WORKBOOK = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _PARQUET = {".parquet", ".pq"}
 _DOCUMENT = re.compile(r"readme|licen[cs]e|manifest|meta_", re.IGNORECASE)
