@@ -35,9 +35,6 @@ CREATE TABLE runs (
     state BLOB NOT NULL,
     waiting_for BLOB NOT NULL DEFAULT '[]'
 );
-CREATE TABLE arrays (
-    study TEXT REFERENCES studies, name TEXT, data BLOB NOT NULL, PRIMARY KEY (study, name)
-);
 CREATE TABLE commands (id INTEGER PRIMARY KEY, action TEXT, subject TEXT, result TEXT);
 CREATE TABLE audit (number INTEGER PRIMARY KEY, entry BLOB NOT NULL)
 """

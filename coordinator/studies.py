@@ -47,8 +47,11 @@ def load_run(store: Store, name: str) -> tuple[StudyFile, Run]:
     with store.transaction():
         study_file = load_study(store, name)
         state = store.query("SELECT state FROM runs WHERE name = ?", name)[0][0]
-        rows = store.query("SELECT name, data FROM arrays WHERE study = ?", name)
-    arrays = {array: np.frombuffer(data, "<f4").copy() for array, data in rows}
+        blobs = store.query("SELECT name FROM blobs WHERE name GLOB ?", f"{name}/*")
+        arrays = {
+            blob.rpartition("/")[2]: np.frombuffer(store.get_blob(blob), "<f4").copy()
+            for (blob,) in blobs
+        }
     model = Model(Layout(study_file.study), arrays.pop("model"))
     return study_file, Run(model, msgspec.json.decode(state, type=RunState), arrays)
 
@@ -59,9 +62,7 @@ def save_run(store: Store, run: Run, *, with_arrays: bool) -> None:
         store.query("UPDATE runs SET state = ? WHERE name = ?", state, name)
         if with_arrays:
             for array, values in {"model": run.model.values, **run.memory}.items():
-                store.query(
-                    "INSERT OR REPLACE INTO arrays VALUES (?, ?, ?)", name, array, values.data
-                )
+                store.put_blob(f"{name}/{array}", values.nbytes, [values.data])
 
 
 def trained_model(store: Store, name: str, *, allow_unfinished: bool) -> ModelFile:

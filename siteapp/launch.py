@@ -9,6 +9,7 @@ import click
 
 from coordinator.contract.console import FILE, note, say, use_utf8
 from coordinator.contract.errors import CohortiumError
+from siteapp.qt_libraries import install_advice, missing_libraries
 
 
 @click.command()
@@ -24,6 +25,8 @@ def main(demo: bool, invitation: Path | None) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     try:
         if has_display():
+            if missing := missing_libraries(for_x11="WAYLAND_DISPLAY" not in os.environ):
+                raise CohortiumError(install_advice(missing))
             from siteapp.gui.app import run_app
 
             sys.exit(run_app(invitation, demo=demo))

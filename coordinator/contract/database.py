@@ -1,14 +1,20 @@
 """A durable, versioned SQLite file, as both sides use it."""
 
+import hashlib
+import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from coordinator.contract.errors import CohortiumError, StorageError
-from coordinator.contract.files import require_format
+from coordinator.contract.files import require_format, sync_folder
+
+# SQLite writes a value twice, so a larger one goes in a file beside the database.
+INLINE_BYTES = 1 << 20
+_BLOBS = "CREATE TABLE blobs (name TEXT PRIMARY KEY, data BLOB, slot INTEGER)"
 
 
 class Database:
@@ -18,6 +24,7 @@ class Database:
         self._path = path
         self._kind = kind
         self._lock = threading.RLock()
+        self._stale_files: set[Path] = set()
         with self._plain_errors():
             self._connection = sqlite3.connect(
                 f"{path.resolve().as_uri()}?mode=rw",
@@ -33,6 +40,7 @@ class Database:
             if found == 0:
                 raise self.damaged()
             require_format(found, version, str(path), kind)
+            self.query("PRAGMA journal_mode = WAL")
         except CohortiumError:
             self.close()
             raise
@@ -42,8 +50,7 @@ class Database:
         path.touch(mode=0o600, exist_ok=False)
         with closing(sqlite3.connect(path)) as connection:
             connection.executescript(
-                f"PRAGMA journal_mode = WAL; BEGIN; {schema}; "
-                f"PRAGMA user_version = {version}; COMMIT;"
+                f"BEGIN; {_BLOBS}; {schema}; PRAGMA user_version = {version}; COMMIT;"
             )
 
     def query(self, statement: str, *values: object) -> list[Any]:
@@ -61,13 +68,48 @@ class Database:
             try:
                 yield
                 self.query("COMMIT")
+                for file in self._stale_files:
+                    file.unlink(missing_ok=True)
             finally:
+                self._stale_files.clear()
                 self._connection.rollback()
 
+    def put_blob(self, name: str, size: int, parts: Iterable[bytes | memoryview]) -> None:
+        """Set a value that changes each round. Only once a transaction for each name."""
+        with self.transaction():
+            if size <= INLINE_BYTES:
+                self.query("REPLACE INTO blobs VALUES (?, ?, NULL)", name, b"".join(parts))
+                return
+            # Two files take turns, so the committed one is never being written.
+            slot = int(self.query("SELECT slot FROM blobs WHERE name = ?", name) == [(0,)])
+            try:
+                _overwrite(self._blob_file(name, slot), parts)
+            except OSError as error:
+                raise self._cannot_save(error.strerror) from error
+            self.query("REPLACE INTO blobs VALUES (?, NULL, ?)", name, slot)
+
+    def get_blob(self, name: str) -> bytes:
+        with self.transaction():
+            try:
+                [(data, slot)] = self.query("SELECT data, slot FROM blobs WHERE name = ?", name)
+                return bytes(data) if slot is None else self._blob_file(name, slot).read_bytes()
+            except (ValueError, OSError) as error:
+                raise self.damaged() from error
+
+    def delete_blob(self, name: str) -> None:
+        with self.transaction():
+            self.query("DELETE FROM blobs WHERE name = ?", name)
+            self._stale_files |= {self._blob_file(name, slot) for slot in (0, 1)}
+
     def snapshot(self) -> bytes:
-        """A consistent copy of the file, even while others write to it."""
-        with self._lock, self._plain_errors():
-            return self._connection.serialize()
+        """A consistent copy of everything as one file, even while others write."""
+        with self.transaction(), self._plain_errors(), closing(sqlite3.connect(":memory:")) as copy:
+            with closing(sqlite3.connect(self._path)) as reader:
+                reader.backup(copy)
+            for (name,) in self.query("SELECT name FROM blobs WHERE slot IS NOT NULL"):
+                copy.execute("REPLACE INTO blobs VALUES (?, ?, NULL)", (name, self.get_blob(name)))
+            copy.commit()
+            return copy.serialize()
 
     def close(self) -> None:
         self._connection.close()
@@ -85,7 +127,24 @@ class Database:
         except sqlite3.DatabaseError as error:
             passing = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY)
             if getattr(error, "sqlite_errorcode", 0) & 0xFF in passing:
-                raise StorageError(
-                    f"Can't save the {self._kind} at {self._path}: {error}. Free some disk space."
-                ) from error
+                raise self._cannot_save(error) from error
             raise self.damaged() from error
+
+    def _cannot_save(self, cause: object) -> StorageError:
+        where = f"the {self._kind} at {self._path}"
+        return StorageError(f"Can't save {where}: {cause}. Free some disk space.")
+
+    def _blob_file(self, name: str, slot: int) -> Path:
+        digest = hashlib.sha256(name.encode()).hexdigest()[:32]
+        return self._path.with_name(f"{self._path.stem}-{digest}.{slot}")
+
+
+def _overwrite(path: Path, parts: Iterable[bytes | memoryview]) -> None:
+    is_new = not path.exists()
+    path.touch(mode=0o600)
+    with path.open("r+b") as file:
+        file.writelines(parts)
+        file.truncate()
+        os.fsync(file.fileno())
+    if is_new:
+        sync_folder(path.parent)

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from coordinator.contract.errors import CohortiumError
@@ -29,10 +30,21 @@ def write_file(path: Path, content: bytes) -> None:
                 stream.flush()
                 os.fsync(descriptor)
             Path(draft).replace(path)
+            sync_folder(path.parent)
         finally:
             Path(draft).unlink(missing_ok=True)
     except OSError as error:
         raise CohortiumError(f"Can't write {path}: {error.strerror}.") from error
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a new file's name durable. Windows has no such call, nor do some network drives."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def require_format(found: object, known: int, source: str, kind: str) -> None:

@@ -36,6 +36,8 @@ class Account(Struct, frozen=True, kw_only=True):
     reserved: float
     state: AccountState = "active"
     tally: Tally = Tally()
+    # Its number and size. The bytes are kept, to be sent again if they are asked for again.
+    last_release: tuple[int, int] = (0, 0)
 
     @property
     def committed(self) -> float:

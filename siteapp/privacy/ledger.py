@@ -117,7 +117,7 @@ class Ledger:
             account = book.accounts[account_id]
             if account.state == "active":
                 book.accounts[account_id] = replace(account, state=state)
-                self._store.delete(f"release/{account_id}")
+                self._store.delete_blob(f"release/{account_id}")
                 spent = {"epsilon_spent": account.tally.epsilon_spent}
                 self._log(book, f"study {state}", _about(account) | spent)
 
@@ -131,8 +131,10 @@ class Ledger:
                 raise CohortiumError("This round would pass the study's budget, so it wasn't sent.")
             number = book.releases.get(account.federation, 0) + 1
             book.releases[account.federation] = number
-            book.accounts[account_id] = replace(account, tally=after)
-            self._store.put(f"release/{account_id}", (number, payload))
+            book.accounts[account_id] = replace(
+                account, tally=after, last_release=(number, len(payload))
+            )
+            self._store.put_bytes(f"release/{account_id}", payload)
             details: Details = {
                 "round": after.round.index,
                 "release": number,
@@ -144,7 +146,12 @@ class Ledger:
         return number
 
     def last_release(self, account_id: str) -> tuple[int, memoryview]:
-        return self._store.get(f"release/{account_id}", tuple[int, memoryview])
+        with self._store.transaction():
+            account = self.account(account_id)
+            if account.state != "active":
+                raise CohortiumError(f"{account.name} has been {account.state} at this site.")
+            number, size = account.last_release
+            return number, self._store.get_bytes(f"release/{account_id}", size)
 
     def set_cap(self, cap: float, reason: str) -> None:
         require_epsilon(cap, "The cap")

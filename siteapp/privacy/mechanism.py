@@ -1,13 +1,20 @@
 """The Gaussian mechanism, metered so that it can't be used more often than was paid for."""
 
+import math
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
 from coordinator.contract.layout import Vector
 from siteapp.privacy.randomness import BLOCK, Randomness
 
-# Released values are multiples of the sensitivity over this, so that low bits say nothing.
-GRID_STEPS = 1 << 12
+# Released values are rounded to a grid this fine or up to twice, so low bits say nothing.
+GRID_STEPS_PER_SIGMA = 32
+# The values that one thread takes at a time.
+_PART = 1 << 20
 
 
 class Mechanism:
@@ -31,11 +38,27 @@ class Mechanism:
         if self.uses_left == 0:
             raise RuntimeError("This mechanism has had all the uses that were charged for")
         self.uses_left -= 1
-        grid = sensitivity / GRID_STEPS
-        for start in range(0, len(total), BLOCK):
-            block = total[start : start + BLOCK]
-            noisy = self._randomness.normal(len(block))
-            noisy *= self.noise_multiplier * sensitivity
-            noisy += block
-            # Adding zero turns -0.0 into 0.0, whose sign would otherwise survive rounding.
-            block[:] = np.rint(noisy / grid) * grid + 0.0
+        if not self.noise_multiplier:
+            return
+        # A power of two, so that a site's share of pooled noise is uploaded without rounding.
+        step = 2.0 ** math.floor(math.log2(self.noise_multiplier / GRID_STEPS_PER_SIGMA))
+        add = partial(_add_noise, sigma=self.noise_multiplier / step, grid=step * sensitivity)
+        if len(total) <= _PART:
+            add(total, self._randomness)
+            return
+        parts = [total[start : start + _PART] for start in range(0, len(total), _PART)]
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            list(pool.map(add, parts, [self._randomness.fork() for _ in parts]))
+
+
+def _add_noise(total: Vector, randomness: Randomness, *, sigma: float, grid: float) -> None:
+    """`sigma` is in steps of the grid."""
+    for start in range(0, len(total), BLOCK):
+        block = total[start : start + BLOCK]
+        steps = randomness.normal(len(block), sigma)
+        block *= 1 / grid
+        steps += block
+        np.rint(steps, out=block)
+        block *= grid
+        # Turns -0.0 into 0.0, whose sign would otherwise survive rounding.
+        block += 0.0

@@ -8,10 +8,11 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from coordinator.contract.database import Database
-from siteapp.privacy.vault import Vault, seal, unseal
+from siteapp.privacy.vault import SEAL_BYTES, Vault, seal, unseal
 
 LEDGER_FORMAT = 1
 _SCHEMA = "CREATE TABLE records (name TEXT PRIMARY KEY, sealed BLOB NOT NULL)"
+_PART_BYTES = 1 << 18
 T = TypeVar("T")
 
 
@@ -49,6 +50,28 @@ class SealedStore(Database):
     def put(self, name: str, record: object) -> None:
         sealed = seal(self._cipher, msgspec.msgpack.encode(record), name)
         self.query("INSERT OR REPLACE INTO records VALUES (?, ?)", name, sealed)
+
+    def put_bytes(self, name: str, data: memoryview) -> None:
+        """Sealed in parts, since a release can be as large as a model."""
+        starts = range(0, len(data), _PART_BYTES)
+        parts = (
+            seal(self._cipher, data[start : start + _PART_BYTES], f"{name}/{start}/{len(data)}")
+            for start in starts
+        )
+        self.put_blob(name, len(data), parts)
+
+    def get_bytes(self, name: str, size: int) -> memoryview:
+        sealed, data = memoryview(self.get_blob(name)), bytearray()
+        try:
+            while len(data) < size:
+                part, sealed = (
+                    sealed[: _PART_BYTES + SEAL_BYTES],
+                    sealed[_PART_BYTES + SEAL_BYTES :],
+                )
+                data += unseal(self._cipher, part, f"{name}/{len(data)}/{size}")
+        except (InvalidTag, ValueError) as error:
+            raise self.damaged() from error
+        return memoryview(data)
 
     def delete(self, name: str) -> None:
         self.query("DELETE FROM records WHERE name = ?", name)

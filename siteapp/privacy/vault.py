@@ -20,6 +20,8 @@ VAULT_FORMAT = 1
 PASSPHRASE_VARIABLE = "COHORTIUM_PASSPHRASE_FILE"
 _KEYRING_SERVICE = "Cohortium"
 _NONCE_BYTES = 12
+# What sealing adds: the nonce and the tag.
+SEAL_BYTES = _NONCE_BYTES + 16
 
 
 class PassphraseNeededError(CohortiumError):
@@ -77,7 +79,7 @@ def seal(cipher: AESGCM, plain: bytes | memoryview, label: str) -> bytes:
     return nonce + cipher.encrypt(nonce, plain, label.encode())
 
 
-def unseal(cipher: AESGCM, sealed: bytes, label: str) -> bytes:
+def unseal(cipher: AESGCM, sealed: bytes | memoryview, label: str) -> bytes:
     return cipher.decrypt(sealed[:_NONCE_BYTES], memoryview(sealed)[_NONCE_BYTES:], label.encode())
 
 
