@@ -25,6 +25,10 @@ class StudyOffer(Struct, frozen=True, kw_only=True):
     status: Status
     sites: tuple[str, ...]
 
+    @property
+    def account_id(self) -> str:
+        return f"{self.federation.id}/{self.study_file.digest}"
+
 
 class Budget(Struct, frozen=True, kw_only=True):
     """The officer's terms for one study."""

@@ -95,7 +95,7 @@ class Site:
         """Approve a study: reserve its budget and freeze the cohort. Nothing is sent yet."""
         study_file, study = offer.study_file, offer.study_file.study
         account = Account(
-            id=f"{offer.federation.id}/{study_file.digest}",
+            id=offer.account_id,
             federation=offer.federation.id,
             name=study.name,
             digest=study_file.digest,
