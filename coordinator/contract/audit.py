@@ -47,6 +47,11 @@ def next_entry(
     return signed, AuditHead(entry.number, digest)
 
 
+def verified_record(entries: list[AuditEntry], head: AuditHead) -> dict[str, object]:
+    """A log that has passed `verify_log`, in the form that is exported as JSON."""
+    return {"verified": True, "head": head.digest, "entries": msgspec.to_builtins(entries)}
+
+
 def verify_log(entries: Iterable[AuditEntry], head: AuditHead, key: Ed25519PublicKey) -> None:
     reached = AuditHead()
     for entry in entries:

@@ -71,10 +71,10 @@ def print_json(result: Mapping[str, object]) -> None:
 
 
 def show_audit_log(entries: "list[AuditEntry]", head: "AuditHead", *, as_json: bool) -> None:
-    import msgspec
+    from coordinator.contract.audit import verified_record
 
     if as_json:
-        print_json({"verified": True, "head": head.digest, "entries": msgspec.to_builtins(entries)})
+        print_json(verified_record(entries, head))
         return
     for entry in entries:
         details = ", ".join(f"{key} {value}" for key, value in entry.details.items())
