@@ -16,6 +16,7 @@ TOPICS = frozenset(
         "orientation",
         "unit",
         "entrez-ids",
+        "missing-features",
         "repeated-features",
         "repeated-samples",
         "decimal-mark",

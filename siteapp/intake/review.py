@@ -9,6 +9,8 @@ from siteapp.intake.findings import Finding, Level, UnreadableError
 from siteapp.intake.report import Decision, Option
 
 MAX_EXAMPLES = 10
+# In a list this short, any one feature may carry the model.
+_SHORT_PANEL = 50
 _LEVELS = ("error", "warning", "note")
 
 
@@ -89,16 +91,17 @@ class Review:
 
     def enough_features(self, file: str, missing: Sequence[str], wanted: int) -> bool:
         """Report the study's features that are missing. At least half must be there."""
-        enough = len(missing) * 2 <= wanted
-        if missing:
-            self.add(
-                "warning" if enough else "error",
-                "missing-features",
-                file,
-                f"It lacks {len(missing):,} of the study's {counted(wanted, 'feature')}",
-                "Add them, or check their names. They count as unknown, but half must be there.",
-                missing,
-            )
+        if not missing:
+            return True
+        code, enough = "missing-features", len(missing) * 2 <= wanted
+        lack = f"It lacks {len(missing):,} of the study's {counted(wanted, 'feature')}"
+        if enough and wanted <= _SHORT_PANEL:
+            question = f"{lack}: {listed(missing)}. Add them, or go on without them?"
+            options = {"unknown": "Go on, and count them as unknown"}
+            if self.ask(file, code, question, options, "unknown", code=code) is None:
+                return False
+        fix = "Add them, or check their names. They count as unknown, but half must be there."
+        self.add("warning" if enough else "error", code, file, lack, fix, missing)
         return enough
 
     def ask(

@@ -47,7 +47,10 @@ def test_an_approved_symbol_beats_an_alias(tmp_path):
 
 def test_dates_and_ambiguous_names_are_not_guessed(tmp_path):
     text = "gene,A\n1-Mar,70.5\nPD1,50.5\nTP53,60.5\nIFNG,1\n"
-    cohort, report = expression(tmp_path, text, "MARCHF1", "PDCD1", "TP53", "IFNG")
+    genes = ("MARCHF1", "PDCD1", "TP53", "IFNG")
+    assert "MARCHF1, PDCD1" in expression(tmp_path, text, *genes)[1].findings[0].message
+    answers = {"x.csv": {"missing-features": "unknown"}}
+    cohort, report = expression(tmp_path, text, *genes, answers=answers)
     assert_array_equal(cohort.features["expression"], [[np.nan, np.nan, 60.5, 1]])
     assert finding(report, "missing-features").examples == ("MARCHF1", "PDCD1")
     assert {"gene-dates", "ambiguous-gene"} <= codes(report, "warning")
