@@ -1,0 +1,1 @@
+"""The process that does all the work. Nothing here imports Qt."""

@@ -1,0 +1,49 @@
+"""Tasks that read the officer's files."""
+
+import tempfile
+from pathlib import Path
+
+from coordinator.contract.errors import CancelledError
+from coordinator.contract.files import write_file
+from coordinator.contract.model_file import ModelFile, read_model
+from coordinator.contract.study import Study
+from siteapp.gui.worker.loop import Work
+from siteapp.gui.worker.records import Checked, ModelCard
+from siteapp.intake.choices import Choices
+from siteapp.intake.load import load_cohort
+
+
+def check(work: Work, token: str, study: Study, paths: list[Path], need_outcome: bool) -> Checked:
+    def progress(fraction: float, text: str) -> None:
+        if work.stop.is_set():
+            raise CancelledError
+        work.tell((fraction, text))
+
+    choices = work.site.saved_choices(paths) or Choices()
+    cohort, report = load_cohort(
+        study, paths, choices, need_outcome=need_outcome, progress=progress
+    )
+    if cohort is not None:
+        work.bench.cohorts[token] = study, cohort
+    return Checked(report, choices)
+
+
+def save_choices(work: Work, paths: list[Path], choices: Choices) -> None:
+    work.site.save_choices(paths, choices)
+
+
+def load_model(work: Work, source: str | Path) -> ModelFile:
+    if isinstance(source, Path):
+        return read_model(source)
+    # safetensors gives a model's study only from a file. The coordinator has the same model.
+    with tempfile.TemporaryDirectory(prefix="cohortium-") as folder:
+        write_file(Path(folder, "model"), work.site.archive(source).model())
+        return read_model(Path(folder, "model"))
+
+
+def model_card(work: Work, source: str | Path) -> ModelCard:
+    return ModelCard(source, load_model(work, source).study_file.study)
+
+
+def forget(work: Work, token: str) -> None:
+    work.bench.cohorts.pop(token, None)
