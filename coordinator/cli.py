@@ -172,6 +172,7 @@ def study() -> None:
 @click.option("--sites", default=3, type=click.IntRange(1, 1000), show_default=True)
 @click.option("--recipe", default="default", type=click.Choice(["default", "published"]))
 @click.option("--features", "lists", multiple=True, metavar="KIND=FILE", help="Once a kind.")
+@click.option("--feature-set", help="One of the template's own lists, such as ifn-gamma.")
 @click.option("--build", default="GRCh38", type=click.Choice(["GRCh37", "GRCh38"], False))
 @click.option("--lead", default="The consortium lead", help="Who officers can ask about it.")
 @click.option("--purpose", help="What officers read before they join.")

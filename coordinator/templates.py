@@ -3,9 +3,11 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from importlib.resources import files
 from string import Template
 
+import msgspec
 import tomli_w
 
 from coordinator.contract.errors import CohortiumError
@@ -14,6 +16,8 @@ from coordinator.contract.study import STUDY_FORMAT, StudyFile, parse_study
 from coordinator.feature_list import FeatureList, parse_feature_list
 
 _TEMPLATES = files("cohortium_resources") / "templates"
+# Among fewer features, ranks would lose what the features have in common.
+_FEWEST_TO_RANK = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,54 +27,85 @@ class StudyRequest:
     sites: int = 3
     recipe: str = "default"
     features: Mapping[Kind, FeatureList] | None = None
+    # One of the template's own lists, for when no features are given.
+    feature_set: str | None = None
     build: str = "GRCh38"
     lead: str = "The consortium lead"
     purpose: str | None = None
 
 
+class _Entry(msgspec.Struct):
+    title: str
+    purpose: str
+    outcomes: list[str]
+    kind: Kind
+    feature_sets: dict[str, list[str]]
+
+
+@cache
+def _catalogue() -> dict[str, _Entry]:
+    return msgspec.toml.decode((_TEMPLATES / "catalogue.toml").read_bytes(), type=dict[str, _Entry])
+
+
 def template_names() -> list[str]:
-    return sorted(each.name for each in _TEMPLATES.iterdir() if (each / "study.toml").is_file())
+    return sorted(_catalogue())
 
 
 def new_study(request: StudyRequest) -> StudyFile:
-    features = request.features or _default_features(request.template)
+    entry = _catalogue()[request.template]
+    if request.features and request.feature_set:
+        raise CohortiumError("Give a feature set or lists of features, not both.")
+    features = request.features or {entry.kind: _own_features(entry, request.feature_set)}
     settings = {
         "format": STUDY_FORMAT,
         "name": request.name,
         "template": request.template,
+        "title": entry.title,
         "lead": request.lead,
-        "purpose": request.purpose or " ".join(_part(request, "purpose.txt").split()),
+        "purpose": request.purpose or entry.purpose,
         "sites": request.sites,
         "min_sites": min(request.sites, max(2, math.ceil(request.sites / 2))),
         "build": request.build,
     }
-    names = ["head.toml", "study.toml", "participation.toml", f"{request.recipe}.toml"]
+    names = ["head", *entry.outcomes, "participation", request.recipe]
     parts = [_filled(_part(request, name), settings) for name in names]
     for kind in (kind for kind in KINDS if kind in features):
         listed = features[kind]
-        parts.append(_filled(_part(request, f"{kind}.toml"), {**settings, "names": listed.names}))
-        described = {"ranges": listed.ranges, "categories": listed.categories}
+        part = _features_part(request, kind, listed).replace("$kind", kind)
+        parts.append(_filled(part, {**settings, "names": listed.names}))
+        described = {
+            "ranges": listed.ranges,
+            "categories": listed.categories,
+            "scores": listed.scores if kind == "variants" else {},
+        }
         if tables := {key: table for key, table in described.items() if table}:
             parts.append(tomli_w.dumps({"features": {kind: tables}}))
     return parse_study("\n".join(parts), "The new study")
 
 
-def _default_features(template: str) -> dict[Kind, FeatureList]:
-    lists = {kind: _TEMPLATES / template / f"{kind}.txt" for kind in KINDS}
-    features = {
-        kind: parse_feature_list(path.read_text("utf-8"), path.name)
-        for kind, path in lists.items()
-        if path.is_file()
-    }
-    if not features:
-        raise CohortiumError(f"{template} has no features of its own. Give --features KIND=FILE.")
-    return features
+def _own_features(entry: _Entry, chosen: str | None) -> FeatureList:
+    name = chosen or next(iter(entry.feature_sets))
+    if name not in entry.feature_sets:
+        raise CohortiumError(f"This template's feature sets are: {', '.join(entry.feature_sets)}.")
+    paths = [_TEMPLATES / "lists" / f"{each}.txt" for each in entry.feature_sets[name]]
+    return parse_feature_list("".join(path.read_text("utf-8") for path in paths), name)
 
 
-def _part(request: StudyRequest, name: str) -> str:
-    """The template's own version of a part, or else the common one."""
-    own = _TEMPLATES / request.template / name
-    return (own if own.is_file() else _TEMPLATES / "common" / name).read_text("utf-8")
+def _features_part(request: StudyRequest, kind: Kind, listed: FeatureList) -> str:
+    if kind == "timeline":
+        return _part(request, "measurements") + _part(request, "timeline")
+    if kind in ("clinical", "radiomics"):
+        return _part(request, kind, "measurements")
+    rank = len(listed.names) >= _FEWEST_TO_RANK and not listed.ranges
+    return _part(request, kind, "ranked" if rank else "abundances")
+
+
+def _part(request: StudyRequest, *names: str) -> str:
+    """The first of these parts that there is: for this recipe, this template or all of them."""
+    own, common = _TEMPLATES / request.template, _TEMPLATES / "common"
+    places = [(own, f"{request.recipe}-"), (own, ""), (common, "")]
+    paths = [folder / f"{prefix}{name}.toml" for name in names for folder, prefix in places]
+    return next(path for path in paths if path.is_file()).read_text("utf-8")
 
 
 def _filled(part: str, settings: Mapping[str, object]) -> str:

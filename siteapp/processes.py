@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager
 from multiprocessing.process import BaseProcess
 
@@ -19,6 +20,25 @@ def start_child(target: Callable[..., object], *arguments: object) -> Iterator[B
     finally:
         child.kill()
         child.join()
+
+
+@contextmanager
+def process_pool(workers: int) -> Iterator[Executor]:
+    """Workers with one thread each, since together they fill the cores."""
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _run, (_one_thread,))
+    others = multiprocessing.active_children()
+    try:
+        yield pool
+    except BaseException:
+        for worker in set(multiprocessing.active_children()) - set(others):
+            worker.kill()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _one_thread() -> None:
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
 
 def _run(target: Callable[..., object], *arguments: object) -> None:

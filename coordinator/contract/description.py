@@ -46,26 +46,37 @@ def describe_outcome(study: Study) -> str:
         )
     if survival := study.outcome.survival:
         parts.append("overall survival" if survival.endpoint == "os" else "time to progression")
-    return f"Outcome: {'; and '.join(parts)}"
+    timeline = study.features.get("timeline")
+    start = f", counted from month {timeline.landmark_month}" if timeline and survival else ""
+    return f"Outcome: {'; and '.join(parts)}{start}"
 
 
 def describe_recipe(study: Study) -> str:
     recipe = study.recipe
+    local = f"{recipe.local_steps or recipe.local_epochs} local "
+    local += "step" if recipe.local_steps else "epoch"
+    local += "s" * ((recipe.local_steps or recipe.local_epochs) > 1)
     each = (
         "one step over all patients"
         if recipe.method == "full-batch"
-        else f"{recipe.local_epochs} local epochs in batches of about {recipe.batch_size}"
+        else f"{local} in batches of about {recipe.batch_size}"
     )
+    favoured = ""
+    if recipe.target and recipe.target_weight > 1:
+        favoured = f", with {recipe.target} counting {recipe.target_weight:g} times"
     return (
-        f"A {study.network.kind} model, trained for {recipe.rounds} rounds of {each}, "
-        f"combined by {recipe.strategy}"
+        f"A {study.network.title} model, trained for {recipe.rounds} rounds of {each}, "
+        f"combined by {recipe.strategy}{favoured}"
     )
 
 
 def what_leaves(study: Study) -> list[str]:
     sent = ["A noisy count of your patients"]
     if study.recipe.centre_share:
-        sent.append("A noisy sum of each feature, to find a common centre")
+        scaled = any(block.scaling != "fixed" for block in study.features.values())
+        sent.append("Noisy sums for each feature, to find a common centre" + " and scale" * scaled)
+        if scaled or study.outcome.survival:
+            sent.append("Noisy counts of your patients' outcomes, to find the typical risk")
     sent.append(f"{study.recipe.rounds} noisy updates to the model, each summed over your patients")
     if study.validation_share:
         sent.append("A noisy histogram of how the final model scores your held-out patients")

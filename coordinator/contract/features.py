@@ -41,17 +41,24 @@ class Features(Strict, frozen=True):
     names: Annotated[tuple[Line, ...], Meta(min_length=1, max_length=MAX_FEATURES)]
     # Sites convert to this unit, patient by patient; "as-given" converts nothing.
     unit: Literal["tpm", "cpm", "beta", "as-given"] = "as-given"
-    transform: Literal["none", "log2", "signed-log"] = "none"
+    # "rank" orders the features within each patient, and gives normal scores.
+    transform: Literal["none", "log2", "signed-log", "rank"] = "none"
     # After the transform: a guess at a typical value, how far from that guess features lie,
     # and how far patients lie from each other.
     typical: Number = 0.0
     spread: Positive = 1.0
     scale: Positive = 1.0
+    # The census can replace `scale`: by one for the whole kind, or by one for each feature.
+    scaling: Literal["fixed", "pooled", "each"] = "fixed"
     ranges: dict[str, tuple[Number, Number]] = field(default_factory=dict)
     categories: dict[str, tuple[Line, ...]] = field(default_factory=dict)
     # Variants only.
     build: Build | None = None
     drop_synonymous: bool = False
+    # Facts about genes, such as RVIS. A gene that is not listed has zeros.
+    scores: dict[str, Annotated[tuple[Number, ...], Meta(max_length=16)]] = field(
+        default_factory=dict
+    )
     # Timelines only: values are read at months 0 to this one.
     landmark_month: Annotated[int, Meta(ge=0, le=120)] = 0
 
@@ -59,14 +66,24 @@ class Features(Strict, frozen=True):
         name, times = Counter(name.casefold() for name in self.names).most_common(1)[0]
         if times > 1:
             raise ValueError(f"The feature {name!r} is listed {times} times")
-        if unknown := (self.ranges.keys() | self.categories.keys()) - set(self.names):
-            raise ValueError(f"{min(unknown)!r} has a range or categories but is not in names")
+        if unknown := {*self.ranges, *self.categories, *self.scores} - set(self.names):
+            raise ValueError(
+                f"{min(unknown)!r} has a range, categories or scores but is not in names"
+            )
+        if len({len(scores) for scores in self.scores.values()}) > 1:
+            raise ValueError("Every gene with scores needs the same number of them")
+        if self.transform == "rank" and (self.ranges or self.categories or len(self.names) < 2):
+            raise ValueError("Ranks need several features, with no ranges or categories")
         for name, (low, high) in self.ranges.items():
             if high - low < 1e-9:
                 raise ValueError(f"The range of {name!r} must run from low to high")
         for name, levels in self.categories.items():
             if not 2 <= len({level.casefold() for level in levels}) == len(levels) <= 100:
                 raise ValueError(f"{name!r} needs 2 to 100 different categories")
+
+    @property
+    def score_count(self) -> int:
+        return len(next(iter(self.scores.values()), ()))
 
     def columns(self, kind: Kind) -> list[str]:
         """The columns of a cohort's matrix for this kind, in order."""
@@ -131,6 +148,8 @@ class DataRequest(Strict, frozen=True):
                 raise ValueError("Variants need a build: GRCh37 or GRCh38")
             if block.categories and kind != "clinical":
                 raise ValueError("Only clinical features can have categories")
+            if block.scores and kind != "variants":
+                raise ValueError("Only variants can have gene scores")
 
     @property
     def landmark_days(self) -> float:

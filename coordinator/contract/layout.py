@@ -2,65 +2,84 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from coordinator.contract.census import Census
 from coordinator.contract.errors import ProtocolError
 from coordinator.contract.features import Kind
+from coordinator.contract.inputs import Input, inputs_of
+from coordinator.contract.layers import layers_of
+from coordinator.contract.life_table import GUESSED_RATE
+from coordinator.contract.pooled import histogram_shapes
+from coordinator.contract.recipe import Linear
 from coordinator.contract.study import Study
 
 Vector = NDArray[np.float32]
-SCORE_BINS = 16
-
-
-@dataclass(frozen=True)
-class Parameter:
-    name: str
-    shape: tuple[int, ...]
-    initial: Literal["zeros", "ones", "uniform"] = "zeros"
-    # "uniform" draws from ±bound.
-    bound: float = 0.0
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-
-@dataclass(frozen=True)
-class Input:
-    """One value that the network sees, with the study's public facts about it."""
-
-    kind: Kind
-    name: str
-    typical: float
-    spread: float
-    scale: float
 
 
 class Layout:
     def __init__(self, study: Study) -> None:
         self.study = study
-        self.inputs = _inputs(study)
+        self.inputs: list[Input] = []
+        self.blocks: dict[Kind, slice] = {}
+        for kind, block in study.features.items():
+            start = len(self.inputs)
+            self.inputs += inputs_of(kind, block)
+            self.blocks[kind] = slice(start, len(self.inputs))
         self.width = len(self.inputs)
         self.typical = np.array([each.typical for each in self.inputs], np.float32)
         self.spread = np.array([each.spread for each in self.inputs], np.float32)
         self.scale = np.array([each.scale for each in self.inputs], np.float32)
-        self.parameters = [
-            Parameter("output.weight", (1, self.width)),
-            Parameter("output.bias", (1,)),
-        ]
+        # For each input, the one whose measured centre and scale it takes, or -1.
+        self.measured_at = np.array(
+            [
+                -1 if e.measured_at is None else at + e.measured_at
+                for at, e in enumerate(self.inputs)
+            ]
+        )
+        self.widths = {kind: place.stop - place.start for kind, place in self.blocks.items()}
+
+        survival = study.outcome.survival
+        self.edges = np.array(survival.bin_edges_days if survival else (), np.float64)
+        self.bins = len(self.edges) + 1
+        self.layers = layers_of(study, self.widths)
+        self.parameters = [each for layer in self.layers for each in layer.parameters]
         self.weight_count = sum(parameter.size for parameter in self.parameters)
-        # Held-out patients, counted by outcome and score.
-        self.histogram_size = 2 * SCORE_BINS
+        self.histogram_size = sum(map(math.prod, histogram_shapes(study).values()))
+
+        self._first_record = {
+            "centre": self.typical,
+            "scale": self.scale,
+            "log_odds": np.zeros(1, np.float32),
+            "log_rates": np.full(self.bins, math.log(GUESSED_RATE), np.float32),
+            "known": np.array([bool(study.outcome.binary), bool(survival)], np.float32),
+        }
+        self.record_size = sum(map(len, self._first_record.values()))
+        self.shapes = {f"preprocessing.{k}": each.shape for k, each in self._first_record.items()}
+        self.shapes |= {each.name: each.shape for each in self.parameters}
+
+    @cached_property
+    def census(self) -> Census:
+        return Census(self)
+
+    @cached_property
+    def gain(self) -> Vector:
+        """What each standardised input is multiplied by."""
+        network, gain = self.study.network, np.ones(self.width, np.float32)
+        if isinstance(network, Linear) and network.input_length:
+            for kind, place in self.blocks.items():
+                gain[place] = network.input_length / math.sqrt(self.widths[kind] * len(self.blocks))
+        return gain
 
     @property
     def model_bytes(self) -> int:
-        return 4 * (self.width + self.weight_count)
+        return 4 * (self.record_size + self.weight_count)
 
     def initial_model(self, generator: np.random.Generator) -> "Model":
-        parts = [self.typical]
+        parts = list(self._first_record.values())
         for parameter in self.parameters:
             if parameter.initial == "uniform":
                 draws = generator.random(parameter.size, np.float32)
@@ -80,42 +99,43 @@ class Layout:
 
 @dataclass(frozen=True)
 class Model:
-    """The preprocessing record and the weights, in one flat vector."""
+    """The preprocessing record and the weights, in one flat vector. Its parts are views."""
 
     layout: Layout
     values: Vector
+
+    @property
+    def record(self) -> Vector:
+        return self.values[: self.layout.record_size]
 
     @property
     def centre(self) -> Vector:
         return self.values[: self.layout.width]
 
     @property
+    def scale(self) -> Vector:
+        return self.values[self.layout.width : 2 * self.layout.width]
+
+    @property
+    def log_odds(self) -> Vector:
+        """One value: of the yes-or-no outcome, for a typical patient."""
+        return self.record[2 * self.layout.width :][:1]
+
+    @property
+    def log_rates(self) -> Vector:
+        """Of the event, a year, in each time bin."""
+        return self.record[2 * self.layout.width + 1 : -2]
+
+    @property
+    def known(self) -> Vector:
+        """The shares of training patients with a label, and with a survival time."""
+        return self.record[-2:]
+
+    @property
     def weights(self) -> Vector:
-        return self.values[self.layout.width :]
+        return self.values[self.layout.record_size :]
 
-    def named_weights(self) -> dict[str, Vector]:
-        parameters = self.layout.parameters
-        parts = np.split(self.weights, np.cumsum([each.size for each in parameters])[:-1])
-        return {
-            each.name: part.reshape(each.shape)
-            for each, part in zip(parameters, parts, strict=True)
-        }
-
-
-def _inputs(study: Study) -> list[Input]:
-    inputs = []
-    for kind, block in study.features.items():
-        columns = block.columns(kind)
-        columns_each = len(columns) // len(block.names)
-        for position, column in enumerate(columns):
-            name = block.names[position // columns_each]
-            if levels := block.categories.get(name):
-                share = 1 / len(levels)
-                inputs += [Input(kind, f"{name}={level}", share, 0.5, 1.0) for level in levels]
-            elif name in block.ranges:
-                low, high = block.ranges[name]
-                quarter = (high - low) / 4
-                inputs.append(Input(kind, column, (low + high) / 2, quarter, quarter))
-            else:
-                inputs.append(Input(kind, column, block.typical, block.spread, block.scale))
-    return inputs
+    def named_arrays(self) -> dict[str, Vector]:
+        shapes = self.layout.shapes
+        parts = np.split(self.values, np.cumsum([*map(math.prod, shapes.values())])[:-1])
+        return {name: part.reshape(shapes[name]) for name, part in zip(shapes, parts, strict=True)}

@@ -15,7 +15,10 @@ from coordinator.contract.messages import StudyRecord
 from coordinator.contract.study import StudyFile, parse_study
 
 MODEL_FORMAT = 1
-_CENTRE = "preprocessing.centre"
+NO_EPSILON = (
+    "This model was tuned on one site's patients without noise. It has no ε, and can reveal "
+    "those patients: keep it at that site."
+)
 _MALFORMED = (KeyError, ValueError, TypeError, AttributeError)
 
 
@@ -24,15 +27,20 @@ class ModelFile:
     study_file: StudyFile
     model: Model
     record: StudyRecord
+    # Tuned on a site's patients without noise. The record's ε then does not hold.
+    tuned: bool = False
 
     def to_bytes(self) -> bytes:
         metadata = {
             "cohortium_format": str(MODEL_FORMAT),
             "study": self.study_file.text,
-            "privacy": msgspec.json.encode(self.record).decode(),
         }
-        arrays = {_CENTRE: self.model.centre, **self.model.named_weights()}
-        return safetensors.numpy.save(arrays, metadata)
+        record = msgspec.json.encode(self.record).decode()
+        if self.tuned:
+            metadata |= {"privacy": NO_EPSILON, "before_tuning": record}
+        else:
+            metadata["privacy"] = record
+        return safetensors.numpy.save(self.model.named_arrays(), metadata)
 
 
 def read_model(path: Path) -> ModelFile:
@@ -42,9 +50,11 @@ def read_model(path: Path) -> ModelFile:
             version = int(metadata.get("cohortium_format", 0))
             require_format(version, MODEL_FORMAT, path.name, "model")
             study_file = parse_study(metadata["study"], f"The study in {path.name}")
-            record = msgspec.json.decode(metadata["privacy"], type=StudyRecord)
+            tuned = "before_tuning" in metadata
+            encoded = metadata["before_tuning" if tuned else "privacy"]
+            record = msgspec.json.decode(encoded, type=StudyRecord)
             layout = Layout(study_file.study)
-            shapes = {_CENTRE: (layout.width,)} | {p.name: p.shape for p in layout.parameters}
+            shapes = layout.shapes
             arrays = [stored.get_tensor(name) for name in shapes]
         values = np.concatenate([array.ravel() for array in arrays], dtype="<f4", casting="no")
         if [each.shape for each in arrays] != [*shapes.values()] or not np.isfinite(values).all():
@@ -53,4 +63,4 @@ def read_model(path: Path) -> ModelFile:
         raise CohortiumError(f"Can't read {path}: {error.strerror or 'no such file'}.") from error
     except (safetensors.SafetensorError, msgspec.DecodeError, *_MALFORMED) as error:
         raise CohortiumError(f"{path.name} is not a Cohortium model, or it is damaged.") from error
-    return ModelFile(study_file, Model(layout, values), record)
+    return ModelFile(study_file, Model(layout, values), record, tuned)

@@ -24,7 +24,7 @@ from coordinator.contract.fields import (
     Strict,
 )
 from coordinator.contract.files import read_text, require_format
-from coordinator.contract.recipe import Network, Recipe
+from coordinator.contract.recipe import Network, Recipe, require_match
 
 STUDY_FORMAT = 1
 MAX_STUDY_BYTES = 4 << 20
@@ -70,8 +70,7 @@ class Study(DataRequest, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.outcome.survival is not None:
-            raise ValueError("The linear network predicts a binary outcome only")
+        require_match(self, self.network, self.recipe)
 
     @property
     def shared_noise_obstacle(self) -> str | None:

@@ -19,7 +19,7 @@ _LARGEST = float(2**31 - 128)
 
 def upload_words(layout: Layout, index: int) -> int:
     sizes = {
-        "census": layout.width,
+        "census": layout.census.size,
         "train": layout.weight_count,
         "evaluate": layout.histogram_size,
     }
@@ -30,6 +30,8 @@ def update_unit(recipe: Recipe) -> float:
     """The change in a weight that a training upload writes as 1 for each unit of mass."""
     if recipe.method == "full-batch":
         return -recipe.learning_rate * recipe.clip
+    if recipe.method == "whole-update":
+        return 32 * recipe.clip
     return 256 * recipe.learning_rate
 
 

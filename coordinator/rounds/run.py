@@ -9,8 +9,9 @@ from coordinator.contract.errors import CohortiumError, RefusedError
 from coordinator.contract.layout import Model, Vector
 from coordinator.contract.messages import Member, Round, Standing
 from coordinator.contract.schedule import MAX_CENSUS_ATTEMPTS, last_round, phase_of
+from coordinator.rounds.preprocessing import apply_census
 from coordinator.rounds.state import RunState
-from coordinator.rounds.strategies import server_step
+from coordinator.rounds.strategies import apply_update
 
 # Far beyond any trained weight. Junk can spoil a model, but never make it non-finite.
 _WEIGHT_LIMIT = 1e6
@@ -157,14 +158,11 @@ class Run:
         # A new array, since the old one may still be on its way to a site.
         model = Model(layout, self.model.values.copy())
         if phase == "census":
-            model.centre[:] = layout.typical + layout.spread * total / mass
+            apply_census(model, total / mass, mass, self.memory)
         else:
             total *= upload.update_unit(recipe) / mass
-            weights = model.weights
-            if recipe.method == "full-batch" and recipe.weight_decay:
-                total -= recipe.learning_rate * recipe.weight_decay * weights
-            weights += server_step(recipe, total, self.memory)
-            np.clip(weights, -_WEIGHT_LIMIT, _WEIGHT_LIMIT, out=weights)
+            apply_update(recipe, self.state.round.index, model.weights, total, self.memory)
+            np.clip(model.weights, -_WEIGHT_LIMIT, _WEIGHT_LIMIT, out=model.weights)
             self.state.rounds_trained += 1
         self.model = model
 

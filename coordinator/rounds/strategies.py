@@ -8,18 +8,38 @@ import numpy as np
 
 from coordinator.contract.layout import Vector
 from coordinator.contract.recipe import Recipe
+from coordinator.rounds.preprocessing import CENSUS_NOISE
+
+# An adaptive strategy moves every weight by about its rate, whatever the update's size.
+_ADAPTIVE_RATES = {"fedadagrad": 0.1, "fedadam": 0.03, "fedyogi": 0.03}
+
+
+def apply_update(
+    recipe: Recipe, round_: int, weights: Vector, update: Vector, memory: dict[str, Vector]
+) -> None:
+    """Move `weights`, in place, by the sites' mean update in this round."""
+    if recipe.method == "full-batch" and recipe.weight_decay:
+        update -= recipe.learning_rate * recipe.weight_decay * weights
+    weights += _scaled(server_step(recipe, update, memory), _caution(recipe, memory))
+    if recipe.averaged_rounds > 1 and round_ > recipe.rounds - recipe.averaged_rounds:
+        # Rounds can be lost, so the sum is kept with its count.
+        total = memory.setdefault("sum and count", np.zeros(len(weights) + 1, np.float32))
+        total += np.append(weights, np.float32(1))
+        if round_ == recipe.rounds:
+            weights[:] = total[:-1] / total[-1]
 
 
 def server_step(recipe: Recipe, update: Vector, memory: dict[str, Vector]) -> Vector:
     """The change to the weights. `memory` is updated, and must be kept between rounds."""
+    rate = recipe.server_rate or _ADAPTIVE_RATES.get(recipe.strategy, 1.0)
     if recipe.strategy in ("fedavg", "fedprox"):
-        return _scaled(update, recipe.server_rate)
+        return _scaled(update, rate)
     momentum = memory.setdefault("momentum", np.zeros_like(update))
     decay = 0.0 if recipe.strategy == "fedadagrad" else recipe.server_momentum
     momentum *= decay
     if recipe.strategy == "fedavgm":
         momentum += update
-        return _scaled(momentum, recipe.server_rate)
+        return _scaled(momentum, rate)
     momentum += (1 - decay) * update
     variance = memory.setdefault("variance", np.zeros_like(update))
     square = np.square(update)
@@ -30,7 +50,15 @@ def server_step(recipe: Recipe, update: Vector, memory: dict[str, Vector]) -> Ve
     else:
         variance += (1 - recipe.server_variance_decay) * square * np.sign(square - variance)
     steadied = np.divide(momentum, np.sqrt(variance) + recipe.server_adaptivity, dtype=np.float32)
-    return _scaled(steadied, recipe.server_rate)
+    return _scaled(steadied, rate)
+
+
+def _caution(recipe: Recipe, memory: dict[str, Vector]) -> float:
+    """Shorter steps stop the fit early, as a ridge penalty that grows with the noise would."""
+    if recipe.noise_tolerance is None or CENSUS_NOISE not in memory:
+        return 1.0
+    variance = float(memory[CENSUS_NOISE][0]) ** 2 * recipe.centre_share / (1 - recipe.centre_share)
+    return 1 / (1 + variance / recipe.noise_tolerance**2)
 
 
 def _scaled(step: Vector, rate: float) -> Vector:

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
-from coordinator.contract.console import FILE, FOLDER, json_option, print_json, say
+from coordinator.contract.console import FILE, FOLDER, json_option, note, print_json, say
 from siteapp.cli.common import (
+    DATA,
     data_option,
     describe_finding,
     mapping_option,
@@ -59,17 +60,45 @@ def features(study: Path, data: Path, out: Path, mapping: Path | None) -> None:
 @click.argument("model", type=FILE)
 @data_option
 @click.option("--out", required=True, type=FILE, help="The CSV file of scores.")
+@click.option("--tune-on", type=DATA, help="First tune the model on these patients' outcomes.")
+@click.option("--save-tuned", type=FILE, help="Keep the tuned model. It has no ε.")
 @mapping_option
-def predict(model: Path, data: Path, out: Path, mapping: Path | None) -> None:
+def predict(
+    model: Path,
+    data: Path,
+    out: Path,
+    tune_on: Path | None,
+    save_tuned: Path | None,
+    mapping: Path | None,
+) -> None:
     """Score patients with a trained model. For research use."""
+    from dataclasses import replace
+
+    from coordinator.contract.files import write_file
     from coordinator.contract.model_file import read_model
     from siteapp.intake.export import write_table
 
+    if save_tuned and not tune_on:
+        raise click.UsageError("--save-tuned needs --tune-on.")
+    if save_tuned and save_tuned.resolve() == model.resolve():
+        raise click.UsageError("--save-tuned would overwrite the federated model.")
     trained = read_model(model)
-    cohort = require_cohort(*read_data(trained.study_file.study, data, mapping, need_outcome=False))
+    study = trained.study_file.study
+    cohort = require_cohort(*read_data(study, data, mapping, need_outcome=False))
 
-    from siteapp.learning import prediction
+    from siteapp.learning.prediction import predictions
 
-    scores = prediction.predict(trained.model, cohort)
-    write_table(out, {"patient_id": cohort.patient_ids, "score": scores.tolist()})
+    if tune_on:
+        from siteapp.learning.tuning import tune
+
+        known = require_cohort(*read_data(study, tune_on, mapping))
+        if not set(known.patient_ids).isdisjoint(cohort.patient_ids):
+            note("Warning: some of these patients tuned the model, which flatters their scores.")
+        trained = replace(trained, model=tune(trained.model, known), tuned=True)
+        if save_tuned:
+            write_file(save_tuned, trained.to_bytes())
+    predicted = predictions(trained, cohort)
+    for remark in predicted.notes:
+        note(remark)
+    write_table(out, predicted.columns())
     say(f"Wrote {out}: {len(cohort)} patients.")

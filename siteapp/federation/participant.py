@@ -78,7 +78,7 @@ class Participant:
         return self._gate.release(round_, model, self.trainer)
 
     def finish(self, model: Model, record: StudyRecord) -> None:
-        results = evaluate(model, *self._split())
+        results = evaluate(model, *self._split(), self.device)
         with self._site.store.transaction():
             self.archive.keep_outcome(ModelFile(self.study_file, model, record).to_bytes(), results)
             self._site.close_study(self.account.id, "finished")

@@ -49,7 +49,7 @@ class Members:
         study, members = self.study_file.study, self.by_site.values()
         if study.shares_noise([member.shared_noise for member in members]):
             return Plan(study, min(member.epsilon for member in members), shared_noise=True)
-        return Plan(study, self.me.epsilon)
+        return Plan(study, self.me.epsilon, site=self.me.site)
 
     @property
     def question(self) -> RosterQuestion:

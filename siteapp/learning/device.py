@@ -2,6 +2,8 @@
 
 import torch
 
+CPU = torch.device("cpu")
+
 
 def choose_device(allow_gpu: bool = True) -> torch.device:
     return torch.device("cuda" if allow_gpu and torch.cuda.is_available() else "cpu")

@@ -33,6 +33,10 @@ class Mechanism:
         """The rows for one use: each patient independently, as the accountant assumes."""
         return np.flatnonzero(self._randomness.below(self.one_in, patients) == 0)
 
+    def assign(self, patients: int, groups: int) -> NDArray[np.int64]:
+        """Each patient's group, drawn independently, so that one patient changes one group."""
+        return self._randomness.below(groups, patients)
+
     def add_noise(self, total: Vector, *, sensitivity: float) -> None:
         """Make private, in place, a sum that one patient can move by at most `sensitivity`."""
         if self.uses_left == 0:

@@ -12,6 +12,8 @@ from siteapp.privacy.gaussian_dp import epsilon_for, mu_squared_for
 MIN_PATIENTS = 10.0
 # Roughly the patients whose own variation equals the noise at μ = 1.
 _NOISE_IN_PATIENTS = 16
+# The patients that every site stands for when sites count equally.
+_EQUAL_MASS = 100
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Plan:
     study: Study
     epsilon: float
     shared_noise: bool = False
+    site: str = ""
 
     @property
     def budget(self) -> float:
@@ -56,7 +59,11 @@ class Plan:
         """About the inverse variance of the site's mean, so that its noise can't drown others."""
         if self.shared_noise:
             return 1.0
-        return patients / (patients + _NOISE_IN_PATIENTS / self.budget)
+        recipe = self.study.recipe
+        share = 1 / recipe.target_weight if recipe.target not in (None, self.site) else 1.0
+        if recipe.equal_weights:
+            return share * _EQUAL_MASS / patients
+        return share * patients / (patients + _NOISE_IN_PATIENTS / self.budget)
 
     def price(self, round_: Round, patients: float, rounds_trained: int) -> Price:
         """For a census or a training round. `patients` is the noisy count."""
@@ -66,10 +73,10 @@ class Plan:
                 return Price(0.0, 0.0, uses=0)
             return self._gaussian(self._left(round_.attempt) * recipe.centre_share, round_)
         training = self._left(round_.attempt + 1)
-        if recipe.method == "full-batch":
+        if recipe.method != "minibatch":
             return self._gaussian(training / recipe.rounds, round_)
         one_in = max(1, round(patients / recipe.batch_size))
-        uses = recipe.local_epochs * one_in
+        uses = recipe.local_steps or recipe.local_epochs * one_in
         if training == math.inf:
             return Price(0.0, training, uses, one_in)
         if one_in == 1:

@@ -52,7 +52,7 @@ def test_sites_with_different_budgets_get_one_good_model(federation, hospitals, 
         saved = read_model(tmp_path / "site.safetensors")
         assert np.array_equal(saved.model.values, exported.model.values)
     # Only the first five genes carry the signal; the very private site has not drowned it.
-    weights = exported.model.named_weights()["output.weight"][0]
+    weights = exported.model.named_arrays()["output.weight"][0]
     assert weights[:5].mean() > 0.05
     assert weights[:5].mean() > 2 * abs(weights[5:].mean())
 

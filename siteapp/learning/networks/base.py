@@ -1,0 +1,74 @@
+"""What all networks share: their flat weights, and the usual heads for the two outcomes."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from coordinator.contract.layout import Layout, Vector
+from siteapp.learning.batch import Batch
+from siteapp.privacy.groups import Groups
+
+
+class Network(nn.Module):
+    """It has no buffers, and without `groups` it treats each patient alone.
+
+    Unless a network says otherwise, its first output adds to a typical patient's log odds and
+    its last to their log hazard.
+    """
+
+    binary_weight = survival_weight = 1.0
+
+    def __init__(self, layout: Layout, device: torch.device) -> None:
+        super().__init__()
+        self.layout = layout
+        for each in layout.layers:
+            if each.outputs is None:
+                self.add_module(each.name, nn.LayerNorm(each.inputs, device="meta"))
+            else:
+                self.add_module(each.name, nn.Linear(each.inputs, each.outputs, each.bias, "meta"))
+        # Every parameter is a view of this.
+        self.weights = torch.zeros(layout.weight_count, device=device)
+        parts = torch.split(self.weights, [each.size for each in layout.parameters])
+        for described, part in zip(layout.parameters, parts, strict=True):
+            layer, name = described.name.split(".")
+            setattr(self.get_submodule(layer), name, nn.Parameter(part.view(described.shape)))
+
+    def load(self, weights: Vector) -> None:
+        if self.weights.is_cpu:
+            self.weights.numpy()[:] = weights
+        else:
+            self.weights.copy_(torch.tensor(weights))
+
+    def through(self, layer: str, inputs: Tensor) -> Tensor:
+        outputs: Tensor = getattr(self, layer)(inputs)
+        return outputs
+
+    def loss(self, batch: Batch, groups: Groups | None = None) -> Tensor:
+        """Summed over the batch."""
+        return self.outcome_losses(self(batch.inputs), batch).sum()
+
+    @torch.no_grad()
+    def mean_loss(self, batch: Batch) -> float | None:
+        """With each patient alone. None if there is no finite value."""
+        loss = float(self.eval().loss(batch)) / len(batch) if len(batch) else math.nan
+        return loss if math.isfinite(loss) else None
+
+    def outcome_losses(self, outputs: Tensor, batch: Batch) -> Tensor:
+        """Negative log likelihoods, a patient each, for outputs of [..., patients, heads]."""
+        outcome, terms = self.layout.study.outcome, []
+        if outcome.binary:
+            log_odds = outputs[..., 0] + batch.log_odds
+            misfit = functional.softplus(log_odds) - batch.label * log_odds
+            terms.append(self.binary_weight * batch.labelled * misfit)
+        if outcome.survival:
+            # A piecewise exponential model, which uses exact times and needs no risk sets.
+            risk = outputs[..., -1]
+            misfit = batch.hazard * risk.clamp(max=20).exp() - batch.event * risk
+            terms.append(self.survival_weight * misfit)
+        return sum(terms[1:], terms[0])
+
+    def log_hazard_ratios(self, outputs: Tensor, batch: Batch, typical: Tensor) -> Tensor:
+        """Each patient's log cumulative hazard at each edge, less the `typical` one."""
+        return outputs[:, -1:].double().expand(-1, len(typical))

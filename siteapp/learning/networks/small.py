@@ -1,0 +1,33 @@
+"""The linear model, and FedCrohn's network."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from coordinator.contract.features import REGION_CLASSES
+from coordinator.contract.layout import Layout
+from coordinator.contract.recipe import FedCrohn
+from siteapp.learning.networks.base import Network
+
+
+class LinearNetwork(Network):
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.through("output", inputs)
+
+
+class GeneNetwork(Network):
+    """One neuron that all genes share, then a logistic layer over the genes."""
+
+    def __init__(self, layout: Layout, device: torch.device, settings: FedCrohn) -> None:
+        super().__init__(layout, device)
+        self._dropout = settings.dropout
+        genes = layout.study.features["variants"]
+        unknown = (0.0,) * genes.score_count
+        scores = [genes.scores.get(name, unknown) for name in genes.names]
+        self._scores = torch.tensor(scores, dtype=torch.float32, device=device)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        counts = torch.unflatten(inputs, 1, (-1, len(REGION_CLASSES)))
+        genes = torch.cat([counts, self._scores.expand(len(inputs), -1, -1)], dim=2)
+        burdens = functional.leaky_relu(self.through("gene", genes)[..., 0])
+        return self.through("output", functional.dropout(burdens, self._dropout, self.training))

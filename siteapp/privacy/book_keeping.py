@@ -1,0 +1,115 @@
+"""Clipping without per-patient gradients: the book-keeping method of Bu et al. 2023.
+
+One backward pass goes to the layers' outputs only. A linear layer's gradient for a patient is
+(output gradient)ᵀ × input, so its length follows from those two, and the clipped sum over
+patients is one matrix product.
+"""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from siteapp.privacy.clipping import clipping_factors, without_junk
+from siteapp.privacy.groups import Groups
+
+# Several rows' gradients can cancel, which rounding could mistake for a shorter length. This
+# share of the longest that they could add up to, squared, covers float32's error.
+_CANCELLATION = 1e-5
+
+
+class _Term(NamedTuple):
+    """One parameter's gradient: the sum over rows of `left`, times `right` if there is one.
+
+    Both are [patients, rows, width].
+    """
+
+    left: Tensor
+    right: Tensor | None = None
+
+
+class BookKeepingClipper:
+    """For networks of Linear and LayerNorm layers that see patients along their first axis."""
+
+    def __init__(self, network: nn.Module) -> None:
+        self._layers = [each for each in network.modules() if list(each.parameters(recurse=False))]
+        if not all(type(layer) in (nn.Linear, nn.LayerNorm) for layer in self._layers):
+            raise TypeError("Book-keeping knows Linear and LayerNorm layers only")
+        self._sizes = [parameter.numel() for parameter in network.parameters()]
+
+    def accumulate(
+        self,
+        loss: Callable[[], Tensor],
+        groups: Groups | None,
+        *,
+        bound: float,
+        scale: float,
+        total: Tensor,
+        keep: bool,
+    ) -> None:
+        terms = self._terms(loss)
+        squares = torch.stack([_squared_lengths(term, groups) for term in terms]).sum(dim=0)
+        factors = clipping_factors(squares.sqrt(), bound) * scale
+        if groups is not None:
+            factors = factors[groups.of_row]
+        for (left, right), place in zip(terms, total.split(self._sizes), strict=True):  # type: ignore[no-untyped-call]
+            weighted = (without_junk(left, factors) * factors[:, None, None]).flatten(0, 1)
+            if right is None:
+                place.copy_(weighted.sum(dim=0).add_(place) if keep else weighted.sum(dim=0))
+            else:
+                inputs = without_junk(right, factors).flatten(0, 1)
+                place.view(weighted.shape[1], -1).addmm_(weighted.T, inputs, beta=int(keep))
+
+    def _terms(self, loss: Callable[[], Tensor]) -> list[_Term]:
+        """In the order of the network's parameters."""
+        calls: list[tuple[nn.Module, Tensor, Tensor]] = []
+
+        def record(layer: nn.Module, inputs: tuple[Tensor], output: Tensor) -> None:
+            calls.append((layer, inputs[0].detach(), output))
+
+        with ExitStack() as hooks:
+            for layer in self._layers:
+                hooks.enter_context(layer.register_forward_hook(record))
+            value = loss()
+        slopes = torch.autograd.grad(value, [call[2] for call in calls], materialize_grads=True)
+        terms = []
+        for layer in self._layers:
+            own = [at for at, call in enumerate(calls) if call[0] is layer]
+            inputs, slope = _rows([calls[at][1] for at in own]), _rows([slopes[at] for at in own])
+            if isinstance(layer, nn.LayerNorm):
+                normalised = functional.layer_norm(inputs, layer.normalized_shape, eps=layer.eps)
+                terms.append(_Term(slope * normalised))
+            else:
+                terms.append(_Term(slope, inputs))
+            if layer.bias is not None:
+                terms.append(_Term(slope))
+        return terms
+
+
+def _rows(calls: list[Tensor]) -> Tensor:
+    """A layer that is shared, or sees several tokens, has several rows for each patient."""
+    rows = [each.reshape(len(each), -1, each.shape[-1]) for each in calls]
+    return rows[0] if len(rows) == 1 else torch.cat(rows, dim=1)
+
+
+def _squared_lengths(term: _Term, groups: Groups | None) -> Tensor:
+    def by_unit(rows: Tensor) -> Tensor:
+        return rows if groups is None else groups.pad(rows).flatten(1, 2)
+
+    left = by_unit(term.left)
+    if term.right is None:
+        return left.sum(dim=1).square().sum(dim=1)
+    right = by_unit(term.right)
+    (_, rows, outputs), inputs = left.shape, right.shape[2]
+    lengths = torch.linalg.vector_norm(left, dim=2) * torch.linalg.vector_norm(right, dim=2)
+    longest: Tensor = lengths.sum(dim=1).square()
+    if rows == 1:
+        return longest
+    if rows * (inputs + outputs) < inputs * outputs:
+        squares = ((left @ left.mT) * (right @ right.mT)).sum(dim=(1, 2))
+    else:
+        squares = (left.mT @ right).square().sum(dim=(1, 2))
+    return squares + _CANCELLATION * longest
