@@ -51,6 +51,9 @@ class Authority:
     def present_server(self, context: ssl.SSLContext, host: str) -> None:
         """Give the context a new key and certificate for this address."""
         key = tls.new_key()
+        tls.present(context, key, self.server_certificate(host, key))
+
+    def server_certificate(self, host: str, key: bytes) -> bytes:
         address: x509.GeneralName
         try:
             address = x509.IPAddress(ipaddress.ip_address(host))
@@ -62,7 +65,7 @@ class Authority:
             .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=True)
             .add_extension(x509.SubjectAlternativeName([address]), critical=False)
         )
-        tls.present(context, key, _signed(builder, self._signer))
+        return _signed(builder, self._signer)
 
 
 def requested_key(request: bytes) -> ec.EllipticCurvePublicKey:

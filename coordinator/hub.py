@@ -124,8 +124,7 @@ class Hub:
                 for room in rooms:
                     changed = room.run.model is not room.saved_model
                     studies.save_run(self.store, room.run, with_arrays=changed)
-                for event, details in self._unsaved_events:
-                    self.store.log(event, details)
+                self.store.log_all(self._unsaved_events)
                 for site, number in self._unsaved_releases.items():
                     self.store.query(
                         "UPDATE sites SET releases_seen = max(releases_seen, ?) WHERE name = ?",

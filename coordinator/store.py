@@ -1,5 +1,6 @@
 """The coordinator's whole state, in one SQLite file that the daemon and the commands share."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -77,9 +78,16 @@ class Store(Database):
             return True
 
     def log(self, event: str, details: Details) -> None:
+        self.log_all([(event, details)])
+
+    def log_all(self, events: Sequence[tuple[str, Details]]) -> None:
         with self.transaction():
-            entry, head = next_entry(self._audit_head(), self._audit_key, event, details)
-            self.query("INSERT INTO audit VALUES (?, ?)", entry.number, msgspec.json.encode(entry))
+            head = self._audit_head()
+            for event, details in events:
+                entry, head = next_entry(head, self._audit_key, event, details)
+                self.query(
+                    "INSERT INTO audit VALUES (?, ?)", entry.number, msgspec.json.encode(entry)
+                )
             self.query("UPDATE federation SET audit_head = ?", msgspec.json.encode(head))
 
     def audit_log(self) -> tuple[list[AuditEntry], AuditHead]:

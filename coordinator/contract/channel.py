@@ -10,6 +10,8 @@ from coordinator.contract.errors import ProtocolError, RefusedError
 from coordinator.contract.messages import AnyMessage, Refusal, decode_message
 
 CHUNK_BYTES = 1 << 20
+# An array this small shares a binary frame with its message, after a line feed.
+ATTACHED_BYTES = 1 << 16
 # Both sides put their protocol version in this header of the opening handshake.
 VERSION_HEADER = "Cohortium-Protocol"
 ENROL_PATH = "/enrol"
@@ -17,24 +19,31 @@ SITE_PATH = "/site"
 PING_SECONDS = 20
 # A ping can queue behind a few chunks on a slow link.
 PING_TIMEOUT_SECONDS = 120
+_WRONG_SHAPE = "The other side sent an array of the wrong shape."
 M = TypeVar("M")
 
 
 class Channel:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
+        self._attached: bytes | None = None
 
     async def send(self, message: AnyMessage, payload: bytes | memoryview = b"") -> None:
-        await self._connection.send(msgspec.json.encode(message), text=True)
-        view = memoryview(payload).cast("B")
+        header, view = msgspec.json.encode(message), memoryview(payload).cast("B")
+        if 0 < len(view) <= ATTACHED_BYTES:
+            await self._connection.send(b"\n".join([header, view]))
+            return
+        await self._connection.send(header, text=True)
         for start in range(0, len(view), CHUNK_BYTES):
             await self._connection.send(view[start : start + CHUNK_BYTES])
 
     async def receive(self) -> AnyMessage:
-        frame = await self._next()
+        if self._attached is not None:
+            raise ProtocolError(_WRONG_SHAPE)
+        frame = await self._connection.recv()
         if isinstance(frame, bytes):
-            raise ProtocolError("The other side sent an array of the wrong shape.")
-        return frame
+            frame, _, self._attached = frame.partition(b"\n")
+        return _decoded(frame)
 
     async def expect(self, kind: type[M]) -> M:
         message = await self.receive()
@@ -43,11 +52,15 @@ class Channel:
         return message
 
     async def chunks(self, size: int) -> AsyncIterator[bytes]:
-        """The payload after a message. Its size comes from the study, never from the sender."""
+        """The array after a message. Its size comes from the study, never from the sender."""
         for start in range(0, size, CHUNK_BYTES):
-            chunk = await self._next()
-            if not isinstance(chunk, bytes) or len(chunk) != min(CHUNK_BYTES, size - start):
-                raise ProtocolError("The other side sent an array of the wrong shape.")
+            chunk = await self._connection.recv() if self._attached is None else self._attached
+            self._attached = None
+            if isinstance(chunk, str):
+                # A refusal may interrupt an array.
+                _decoded(chunk)
+            if isinstance(chunk, str) or len(chunk) != min(CHUNK_BYTES, size - start):
+                raise ProtocolError(_WRONG_SHAPE)
             yield chunk
 
     async def payload(self, size: int) -> bytearray:
@@ -58,11 +71,9 @@ class Channel:
             start += len(chunk)
         return received
 
-    async def _next(self) -> AnyMessage | bytes:
-        frame = await self._connection.recv()
-        if not isinstance(frame, str):
-            return frame
-        message = decode_message(frame)
-        if isinstance(message, Refusal):
-            raise RefusedError(message.reason)
-        return message
+
+def _decoded(frame: str | bytes) -> AnyMessage:
+    message = decode_message(frame)
+    if isinstance(message, Refusal):
+        raise RefusedError(message.reason)
+    return message

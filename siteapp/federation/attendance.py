@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from threading import Event
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -28,6 +29,9 @@ from siteapp.privacy.gaussian_dp import epsilon_for
 _FIRST_RETRY_SECONDS = 0.25
 _LONGEST_RETRY_SECONDS = 20.0
 _KEEP_CURVE_SECONDS = 2.0
+# In weights times patients: some milliseconds.
+_QUICK_WORK = 1_000_000
+T = TypeVar("T")
 
 
 def attend(
@@ -75,6 +79,9 @@ class _Attendance:
         self._retry_seconds = _FIRST_RETRY_SECONDS
         self._curve = {point.round: point for point in participant.archive.curve()}
         self._curve_kept = time.monotonic()
+        full_batch = participant.layout.study.recipe.method == "full-batch"
+        work = participant.layout.weight_count * participant.account.patients
+        self._is_quick = full_batch and work < _QUICK_WORK
         self._progress = Progress(
             state="connecting",
             message="Connecting to the coordinator.",
@@ -138,12 +145,18 @@ class _Attendance:
                 case _:
                     raise ProtocolError("The coordinator sent a message out of turn.")
 
+    async def _compute(self, work: Callable[..., T], *arguments: object) -> T:
+        """Long work goes to a thread, so that pings are answered; a thread would slow the rest."""
+        if self._is_quick:
+            return work(*arguments)
+        return await asyncio.to_thread(work, *arguments)
+
     async def _receive_model(self, link: Link) -> Model:
         layout = self._participant.layout
         return layout.decode_model(await link.payload(layout.model_bytes))
 
     async def _answer(self, link: Link, round_: Round, model: Model) -> None:
-        await link.send_release(await asyncio.to_thread(self._participant.answer, round_, model))
+        await link.send_release(await self._compute(self._participant.answer, round_, model))
         self._retry_seconds = _FIRST_RETRY_SECONDS
         rounds = self._progress.rounds
         if round_.index:
@@ -155,13 +168,12 @@ class _Attendance:
 
     async def _plot_losses(self, rounds_done: int, model: Model) -> None:
         """Called only once a release is sent, so that nothing sent can depend on it."""
-        training, validation = await asyncio.to_thread(
-            self._participant.trainer.local_losses, model
-        )
-        earlier = [point.epsilon for point in self._curve.values() if point.round <= rounds_done]
+        training, validation = await self._compute(self._participant.trainer.local_losses, model)
+        # A site that sat a round out has spent nothing on it.
+        earlier = (self._curve[n].epsilon for n in range(rounds_done, -1, -1) if n in self._curve)
         self._curve[rounds_done] = Point(
             round=rounds_done,
-            epsilon=max(earlier, default=0.0),
+            epsilon=next(earlier, 0.0),
             training_loss=training,
             validation_loss=validation,
         )

@@ -123,10 +123,8 @@ class Ledger:
 
     def charge(self, account_id: str, before: Tally, after: Tally, payload: memoryview) -> int:
         with self._editing() as book:
-            _require_current(book)
-            account = book.accounts[account_id]
-            if account.state != "active" or account.tally != before or after.round is None:
-                raise CohortiumError("Another window or command has moved this study on.")
+            account = _standing_at(book, account_id, before)
+            assert after.round is not None
             if not before.spent <= after.spent <= account.reserved * ROUNDING:
                 raise CohortiumError("This round would pass the study's budget, so it wasn't sent.")
             number = book.releases.get(account.federation, 0) + 1
@@ -145,12 +143,9 @@ class Ledger:
             self._log(book, "release", _about(account) | dict(details))
         return number
 
-    def last_release(self, account_id: str) -> tuple[int, memoryview]:
+    def last_release(self, account_id: str, tally: Tally) -> tuple[int, memoryview]:
         with self._store.transaction():
-            account = self.account(account_id)
-            if account.state != "active":
-                raise CohortiumError(f"{account.name} has been {account.state} at this site.")
-            number, size = account.last_release
+            number, size = _standing_at(self.book(), account_id, tally).last_release
             return number, self._store.get_bytes(f"release/{account_id}", size)
 
     def set_cap(self, cap: float, reason: str) -> None:
@@ -226,23 +221,35 @@ class Ledger:
             self._store.put("book", book)
 
 
-@dataclass(frozen=True)
 class LedgerBookkeeper:
     """One study's page of the ledger, as the gate sees it."""
 
-    ledger: Ledger
-    account_id: str
+    def __init__(self, ledger: Ledger, account_id: str) -> None:
+        self._ledger = ledger
+        self._account_id = account_id
+        # If another process changes it, the next charge is refused.
+        self._tally = ledger.account(account_id).tally
 
     def tally(self) -> Tally:
-        return self.ledger.account(self.account_id).tally
+        return self._tally
 
     def record(self, before: Tally, after: Tally, payload: memoryview, *, seeded: bool) -> int:
         if seeded:
             raise CohortiumError("Seeded noise is for rehearsals; a real study can't use it.")
-        return self.ledger.charge(self.account_id, before, after, payload)
+        number = self._ledger.charge(self._account_id, before, after, payload)
+        self._tally = after
+        return number
 
     def last_release(self) -> tuple[int, memoryview]:
-        return self.ledger.last_release(self.account_id)
+        return self._ledger.last_release(self._account_id, self._tally)
+
+
+def _standing_at(book: Book, account_id: str, tally: Tally) -> Account:
+    _require_current(book)
+    account = book.accounts[account_id]
+    if account.state != "active" or account.tally != tally:
+        raise CohortiumError("Another window or command has ended this study or moved it on.")
+    return account
 
 
 def _about(account: Account) -> dict[str, str | int | float | bool]:

@@ -5,14 +5,12 @@ central-limit μ is only a first guess here: it is not a bound.
 """
 
 import math
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from opacus.accountants.analysis import prv
-from scipy.fft import next_fast_len
+from scipy.fft import irfft, next_fast_len, rfft
 from scipy.special import ndtr, ndtri
 
 from coordinator.contract.messages import DELTA
@@ -22,8 +20,12 @@ Floats = NDArray[np.float64]
 # Half the slack covers the accountant's own error: rounding, and the tails that it cuts.
 _DELTA_ERROR = SLACK_PER_SAMPLED_STUDY / 2
 _MAX_POINTS = 1 << 22
-# The accountant's error in ε, as a share of μ.
-_ERROR_SHARE = 0.005
+_TAIL_NATS = math.log(8 / _DELTA_ERROR)
+# No step's noise goes beyond this many σ but once in 10²³.
+_SIGMAS = 10.0
+# The accountant's error in ε, as a share of μ: for the charge, and for the live curve.
+_CHARGE_ERROR = 0.005
+_DISPLAY_ERROR = 0.02
 
 
 class _Removal(prv.PoissonSubsampledGaussianPRV):  # type: ignore[misc]
@@ -58,44 +60,62 @@ class _Addition(_Removal):
         return -self.expected_loss(0)
 
 
-@dataclass(frozen=True)
-class _Gaussian:
-    mu_squared: float
+class _Composition:
+    """The total loss of up to `planned` steps, after Gaussian releases of μ² `gaussian`."""
 
-    def cdf(self, loss: Floats) -> Floats:
-        below: Floats = ndtr((loss - self.mean()) / math.sqrt(self.mu_squared))
-        return below
+    def __init__(self, step: _Removal, planned: int, gaussian: float, error_share: float) -> None:
+        rough_mu = math.sqrt(
+            gaussian + planned * step.sample_rate**2 * math.expm1(min(step.noise_multiplier**-2, 9))
+        )
+        # Chernoff's bound. Removal's Rényi divergence bounds addition's (Mironov et al. 2019).
+        reach = min(
+            planned * step.rdp(order) + order * gaussian / 2 + _TAIL_NATS / (order - 1)
+            for order in {max(2, int(min(2 + 7 / rough_mu, 900) * 0.6**n)) for n in range(7)}
+        )
+        error_per_mesh = math.sqrt(planned * math.log(12 / _DELTA_ERROR) / 2)
+        wanted = reach * error_per_mesh / (error_share * min(rough_mu, reach / 7))
+        self._half = next_fast_len(int(min(wanted, _MAX_POINTS / 2)) + 2, real=True)
+        self._mesh = reach / (self._half - 1)
+        # How far the accountant's ε can be from the true one.
+        self.error = self._mesh * error_per_mesh
 
-    def mean(self) -> float:
-        return self.mu_squared / 2
+        # One step's loss covers little of the grid, so only that part is discretised.
+        extremes = step.loss(np.array([-_SIGMAS]), 0), step.loss(np.array([_SIGMAS]), 1)
+        side = min(int(np.abs(extremes).max() / self._mesh) + 2, self._half - 1)
+        window = prv.Domain(-side * self._mesh, (side + 1) * self._mesh, 2 * side + 2)
+        one_step = prv.discretize(step, window)
+        self._shift = one_step.domain.shifts
+        chances = np.zeros(2 * self._half)
+        chances[np.arange(-side, side + 2)] = one_step.pmf
+        self._step = rfft(chances)
+        self._size = np.abs(self._step)
+        self._gaussian = gaussian
+
+    def after(self, steps: int) -> tuple[Floats, Floats]:
+        """Each total loss from just below zero upwards, and its chance."""
+        # Powers are slow, and nearly all of them vanish.
+        live = np.flatnonzero(self._size > 1e-30 ** (1 / steps))
+        frequencies = live * (np.pi / (self._half * self._mesh))
+        spectrum = np.zeros_like(self._step)
+        spectrum[live] = self._step[live] ** steps * np.exp(
+            -self._gaussian * frequencies * (frequencies + 1j) / 2
+        )
+        shift = steps * self._shift
+        first = max(-int((self.error + shift) / self._mesh) - 2, -self._half)
+        # Opacus wants an even number of points.
+        places = np.arange(first - (self._half - first) % 2, self._half)
+        return places * self._mesh + shift, irfft(spectrum)[places]
 
 
-def _domain(step: _Removal, steps: int, gaussian: float, mu: float) -> tuple[Any, float]:
-    """A grid that holds the total loss, and the error in ε that its mesh allows."""
-    # Chernoff's bound. Removal's Rényi divergence also bounds addition's (Mironov et al. 2019).
-    best_order = min(2 + 7 / mu, 900)
-    reach = min(
-        steps * step.rdp(order) + order * gaussian / 2 + math.log(8 / _DELTA_ERROR) / (order - 1)
-        for order in {max(2, int(best_order * 0.7**power)) for power in range(10)}
-    )
-    error_per_mesh = math.sqrt((steps + 1) * math.log(12 / _DELTA_ERROR) / 2)
-    wanted = min(reach * error_per_mesh / (_ERROR_SHARE * mu), _MAX_POINTS / 2)
-    half = next_fast_len(int(wanted) + 2, real=True)
-    mesh = reach / (half - 1)
-    return prv.Domain(-reach, reach + mesh, 2 * half), mesh * error_per_mesh
-
-
-def _bounding_mu(step: _Removal, steps: int, rough_mu: float) -> float:
+def _bounding_mu(step: _Removal, steps: int) -> float:
     """The least μ whose trade-off curve is below every test between the two neighbours."""
-    domain, error = _domain(step, steps, 0.0, rough_mu)
-    total = prv.compose_heterogeneous([prv.discretize(step, domain)], [steps])
-    losses = total.domain.ts
-    relevant = losses >= -error - domain.dt
-    losses, chances = losses[relevant][::-1], total.pmf[relevant][::-1]
+    total = _Composition(step, steps, 0.0, _CHARGE_ERROR)
+    losses, chances = (each[::-1] for each in total.after(steps))
     power = np.cumsum(chances) - (SLACK_PER_SAMPLED_STUDY - _DELTA_ERROR)
-    false_alarms = np.cumsum(chances * np.exp(-losses - error))
-    tests = (power > 0) & (false_alarms > 0)
-    return float(np.max(ndtri(np.minimum(power[tests], 1)) - ndtri(false_alarms[tests])))
+    false_alarms = np.cumsum(chances * np.exp(-losses - total.error))
+    tests = power > 0
+    alarms = np.maximum(false_alarms[tests], 1e-300)
+    return float(np.max(ndtri(np.minimum(power[tests], 1)) - ndtri(alarms)))
 
 
 @lru_cache(maxsize=1024)
@@ -112,8 +132,8 @@ def noise_multiplier_for(*, mu_squared: float, rate: float, steps: int) -> float
     best, aim, too_low, too_high = without_sampling, 0.985 * mu, 0.0, math.inf
     for _ in range(12):
         sigma = central_limit_sigma(aim)
-        reached = _bounding_mu(_Removal(rate, sigma), steps, mu)
-        if reached <= mu and _bounding_mu(_Addition(rate, sigma), steps, mu) <= mu:
+        reached = _bounding_mu(_Removal(rate, sigma), steps)
+        if reached <= mu and _bounding_mu(_Addition(rate, sigma), steps) <= mu:
             best, too_low = min(best, sigma), aim
             if reached >= 0.996 * mu:
                 break
@@ -125,12 +145,9 @@ def noise_multiplier_for(*, mu_squared: float, rate: float, steps: int) -> float
     return best
 
 
-@lru_cache(maxsize=2)
-def _discretised(gaussian: float, rate: float, sigma: float, steps: int) -> tuple[Any, Any, float]:
-    step = _Removal(rate, sigma)
-    rough_mu = math.sqrt(gaussian + steps * rate**2 * math.expm1(sigma**-2))
-    domain, error = _domain(step, steps, gaussian, rough_mu)
-    return prv.discretize(_Gaussian(gaussian), domain), prv.discretize(step, domain), error
+@lru_cache(maxsize=4)
+def _composition(gaussian: float, rate: float, sigma: float, planned: int) -> _Composition:
+    return _Composition(_Removal(rate, sigma), planned, gaussian, _DISPLAY_ERROR)
 
 
 @lru_cache(maxsize=1024)
@@ -138,6 +155,9 @@ def epsilon_so_far(
     *, gaussian: float, rate: float, sigma: float, steps: int, planned: int
 ) -> float:
     """The accountant's upper bound after Gaussian releases of that μ² and some of the steps."""
-    before, step, error = _discretised(gaussian, rate, sigma, planned)
-    total = prv.compose_heterogeneous([before, step], [1, steps])
-    return float(total.compute_epsilon(DELTA, _DELTA_ERROR, error)[2])
+    total = _composition(gaussian, rate, sigma, planned)
+    losses, chances = total.after(steps)
+    domain = prv.Domain(losses[0], losses[-1], len(losses))
+    return float(
+        prv.DiscretePRV(chances, domain).compute_epsilon(DELTA, _DELTA_ERROR, total.error)[2]
+    )

@@ -131,11 +131,11 @@ def test_a_charge_past_the_reservation_or_from_stale_state_or_a_seed_is_refused(
     with pytest.raises(CohortiumError, match="budget"):
         spend(site, account, 0.6)
     books, after = LedgerBookkeeper(site.ledger, account.id), Tally(round=Round(2, 0, ()))
-    with pytest.raises(CohortiumError, match="moved this study on"):
+    with pytest.raises(CohortiumError, match="moved it on"):
         books.record(Tally(), after, PAYLOAD, seeded=False)
     with pytest.raises(CohortiumError, match="rehearsals"):
         books.record(books.tally(), after, PAYLOAD, seeded=True)
-    assert site.ledger.last_release(account.id) == (1, PAYLOAD)
+    assert books.last_release() == (1, PAYLOAD)
 
 
 def test_a_large_release_is_kept_whole_and_removed_with_its_study(site, tmp_path):
@@ -143,7 +143,7 @@ def test_a_large_release_is_kept_whole_and_removed_with_its_study(site, tmp_path
     for number in (1, 2, 3):
         payload = memoryview(generator.bytes(5_000_001))
         spend(site, account, 0.1, payload)
-        assert site.ledger.last_release(account.id) == (number, payload)
+        assert LedgerBookkeeper(site.ledger, account.id).last_release() == (number, payload)
     site.close_study(account.id, "finished")
     site.close()
     files = [path for path in (tmp_path / "home").rglob("*") if path.is_file()]
