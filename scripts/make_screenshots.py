@@ -53,7 +53,17 @@ def tour(officer: Officer, folder: Path):
     officer.click("See the results")
     officer.sees("held-out")
     yield "results"
+    for tab in ("Features", "All measures"):
+        officer.open_tab(tab)
+        yield f"results-{tab.split()[-1].lower()}"
     officer.save("Privacy report", folder / "privacy-report.pdf")
+    officer.click("Score patients")
+    yield "model"
+    officer.click("Use this model")
+    officer.click("Use the synthetic cohort")
+    officer.click("Continue")
+    officer.sees("Scored")
+    yield "scores"
     for place in ("Home", "Ledger", "Audit log", "Settings", "Help"):
         officer.click(place)
         yield place.split()[0].lower()

@@ -1,6 +1,5 @@
 """The main window: the sidebar, the notices and whichever page is open."""
 
-import importlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -134,8 +133,7 @@ class MainWindow(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         if not self._painted:
             self._painted = True
-            # The plotting library loads once the window is up, while the worker is starting.
-            QTimer.singleShot(0, self, lambda: importlib.import_module("siteapp.gui.widgets.plot"))
+            QTimer.singleShot(0, _load_plotting)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()) and not self.session.is_demo:
@@ -198,3 +196,10 @@ class MainWindow(QWidget):
     def _close_anyway(self) -> None:
         self._may_close = True
         self.close()
+
+
+def _load_plotting() -> None:
+    """It is slow to load, so that is done once the window is up, while the worker starts."""
+    from siteapp.gui.widgets.plot import collect_garbage_on_this_thread
+
+    collect_garbage_on_this_thread()

@@ -1,6 +1,7 @@
 """Tables for people to open, in which no cell can run as a spreadsheet formula."""
 
 import csv
+import io
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from coordinator.contract.errors import CohortiumError
 from coordinator.contract.features import DataRequest
+from coordinator.contract.files import write_file
 from siteapp.cohort import Cohort
 
 # A spreadsheet set to another separator starts a new cell after each of these, too.
@@ -15,11 +17,12 @@ _FORMULA = re.compile(r'(?:^|(?<=[,;\t\n]))(?=[\s"]*[-+=@－＋＝＠])')
 
 
 def write_table(path: Path, columns: Mapping[str, Iterable[object]]) -> None:
-    """Write TSV if the name ends in .tsv, else CSV. NaN and None are left empty.
+    """Write xlsx or TSV if the name ends so, else CSV. NaN and None are left empty.
 
-    Text that a spreadsheet would run gets an apostrophe in front.
+    In CSV and TSV, text that a spreadsheet would run gets an apostrophe in front.
     """
-    _write_rows(path, list(columns), zip(*columns.values(), strict=True))
+    write = _write_workbook if path.suffix.lower() == ".xlsx" else _write_rows
+    write(path, list(columns), zip(*columns.values(), strict=True))
 
 
 def write_features(cohort: Cohort, request: DataRequest, folder: Path) -> list[Path]:
@@ -46,6 +49,23 @@ def _write_rows(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
             writer.writerows(map(_cell, row) for row in rows)
     except OSError as error:
         raise CohortiumError(f"{path} can't be written: {error.strerror}.") from error
+
+
+def _write_workbook(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from xlsxwriter import Workbook
+
+    content = io.BytesIO()
+    with Workbook(content, {"in_memory": True}) as workbook:
+        sheet = workbook.add_worksheet()
+        for down, row in enumerate([header, *rows]):
+            for across, value in enumerate(row):
+                # The plain `write` would make formulas and links of some text.
+                if isinstance(value, str):
+                    sheet.write_string(down, across, value)
+                elif _cell(value):
+                    sheet.write_number(down, across, value)
+        sheet.autofit()
+    write_file(path, content.getvalue())
 
 
 def _cell(value: object) -> str:

@@ -1,5 +1,6 @@
 """Uses the window as an officer does: by what is written on it, with the mouse and the keys."""
 
+import psutil
 from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import (
@@ -49,11 +50,15 @@ class Officer:
         return "\n".join(label.text() for label in self.visible(QLabel))
 
     def visible(self, kind):
+        QApplication.sendPostedEvents()
         return [widget for widget in self.front.findChildren(kind) if widget.isVisible()]
 
     def wait(self, condition, what="the condition"):
         try:
-            self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE * 1000)
+            self.qtbot.waitUntil(
+                lambda: bool(condition()),
+                timeout=PATIENCE * 1000,
+            )
         except self.qtbot.TimeoutError:
             raise AssertionError(f"Gave up on {what}. The window says:\n{self.text}") from None
         return condition()
@@ -84,7 +89,6 @@ class Officer:
         """Clicks on the window itself, so a control that is covered or cut off is missed."""
 
         def clicked():
-            QApplication.sendPostedEvents()
             for widget in find()[:1]:
                 for area in self.visible(QScrollArea):
                     area.ensureWidgetVisible(widget)
@@ -141,7 +145,7 @@ class Officer:
     def drop(self, *paths):
         data = QMimeData()
         data.setUrls([QUrl.fromLocalFile(path) for path in paths])
-        spot = self.window.rect().center()
+        spot = self.window.rect().center().toPointF()
         for kind in (QDragEnterEvent, QDropEvent):
             event = kind(spot, Qt.DropAction.CopyAction, data, LEFT, PLAIN)
             QApplication.sendEvent(self.window, event)
@@ -159,15 +163,22 @@ class Officer:
         self.give_passphrase(new=True)
         self.sees("What leaves this site")
 
+    def unlock(self):
+        self.give_passphrase()
+        self.sees("Studies running")
+
+    def kill_worker(self):
+        psutil.Process(self.session.worker.pid).kill()
+
     def give_files(self, folder):
         self.click("Continue")
         self.click("Choose a folder")
         self.choose(folder)
 
-    def pass_checks(self):
+    def pass_checks(self, then="What it means"):
         self.sees("Ready: ")
         self.press(lambda: self.buttons("Confirm the unit") or self.buttons("Continue"), "going on")
-        self.sees("What it means")
+        self.sees(then)
 
     def join(self, folder):
         """From the study's review to its training."""

@@ -12,9 +12,10 @@ from coordinator.contract.description import describe_shared_noise
 from coordinator.contract.messages import MAX_EPSILON, MIN_EPSILON
 from siteapp.federation.records import Budget
 from siteapp.gui.bridge import Job
+from siteapp.gui.pages.estimate import AccuracyEstimate
 from siteapp.gui.reading import Reading
 from siteapp.gui.text import epsilon_text, patients_text, tr
-from siteapp.gui.widgets.basics import Button, Card, Details, Label, add, evenly, row
+from siteapp.gui.widgets.basics import Button, Card, Details, Figure, Label, add, evenly, row
 from siteapp.gui.widgets.dialogs import epsilon_field
 from siteapp.gui.widgets.page import Page
 from siteapp.gui.wording import guess_text
@@ -36,25 +37,10 @@ class BudgetPage(Page):
         self._reading, self._session, self._id = reading, reading.session, account_id
         self._job: Job[Any] | None = None
         self._quote: Quote | None = None
-        self._guess, self._cost, self._left = (Label(role="figure") for _ in range(3))
-        self._meaning, self._estimate, self._after = (Label(role="muted") for _ in range(3))
-        add(
-            self.body,
-            self._chooser(),
-            evenly(
-                Card("", Label(tr("What it means"), "strong"), self._guess, self._meaning, None),
-                Card(
-                    "",
-                    Label(tr("Cost in accuracy (estimate)"), "strong"),
-                    self._cost,
-                    self._estimate,
-                    None,
-                ),
-                Card("", Label(tr("Left afterwards"), "strong"), self._left, self._after, None),
-            ),
-            self._options(),
-            None,
-        )
+        self._meaning, self._left = Figure(tr("What it means")), Figure(tr("Left afterwards"))
+        self._cost = AccuracyEstimate(self._session)
+        figures = evenly(self._meaning, self._cost, self._left)
+        add(self.body, self._chooser(), figures, self._options(), None)
         self._settle = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._settle.timeout.connect(self._ask)
         self._join = Button("", self._approve, "primary")
@@ -156,20 +142,23 @@ class BudgetPage(Page):
 
     def _display(self, quote: Quote) -> None:
         self._quote, preview, budget = quote, quote.preview, quote.budget
-        self._guess.setText(f"50% → {quote.guess:.1%}")
         meaning = guess_text(quote.guess)
         if budget.shared_noise:
             alone = tr("If the other sites collude, ε = {} and the figure is {:.1%}.")
             meaning += (
                 f" {alone.format(epsilon_text(preview.epsilon_charged), quote.guess_charged)}"
             )
-        self._meaning.setText(meaning)
+        self._meaning.display(f"50% → {quote.guess:.1%}", meaning)
         after = tr(
             "Over all studies, these patients reach at most ε = {} of the site's cap of {}. "
             "Budgets combine to less than their sum."
         ).format(epsilon_text(preview.epsilon_after), epsilon_text(preview.cap))
-        self._left.setText(f"ε = {epsilon_text(quote.epsilon_left)}" if preview.admitted else "—")
-        self._after.setText(after if preview.admitted else tr("This budget does not fit."))
+        if preview.admitted and self._reading.study:
+            self._left.display(f"ε = {epsilon_text(quote.epsilon_left)}", after)
+            self._cost.estimate(self._reading.study, preview.admitted, budget)
+        else:
+            self._left.display("—", tr("This budget does not fit."))
+            self._cost.forget()
         terms = [patients_text(preview.admitted)]
         terms += [tr("permanent ids")] * budget.permanent_ids
         terms += [tr("shared noise")] * budget.shared_noise

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from siteapp.gui.scoring import Scoring
 from siteapp.gui.text import local_time, tr
-from siteapp.gui.widgets.basics import Button, Card, Label, add, column, refill, row, titled
+from siteapp.gui.widgets.basics import Button, Card, Item, Label, add, column, refill, row, titled
 from siteapp.gui.widgets.dialogs import choose_file
 from siteapp.gui.widgets.page import Page
 
@@ -32,7 +32,7 @@ class ModelPage(Page):
     def refresh(self) -> None:
         session = self._scoring.session
         assert session.overview is not None
-        rows = []
+        rows: list[Item] = []
         for line in reversed(session.studies):
             if line.state == "finished":
                 detail = tr("{}; joined {}").format(line.name, local_time(line.joined)[:10])

@@ -1,12 +1,20 @@
 """How the finished model does on this site's held-out patients."""
 
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
 from siteapp.gui.exports import save_model, save_privacy_report
 from siteapp.gui.session import Session
 from siteapp.gui.text import tr
-from siteapp.gui.widgets.basics import Button, Card, Label, add
-from siteapp.gui.widgets.page import Page
+from siteapp.gui.widgets.basics import Banner, Button, Figure, Label, add, evenly, group
+from siteapp.gui.widgets.page import Page, Tabs
+from siteapp.gui.widgets.table import Table
 from siteapp.gui.worker import tasks
 from siteapp.gui.worker.records import Joined
+from siteapp.learning.results import Chart, Estimate, Metric, Results
+
+_FEATURES_SHOWN = 10
 
 
 class ResultsPage(Page):
@@ -14,11 +22,94 @@ class ResultsPage(Page):
         super().__init__(tr("Results"))
         self.set_footer(
             Button(tr("Privacy report…"), lambda: save_privacy_report(self, session, account_id)),
+            Button(tr("Score new patients"), lambda: session.go.score.emit(account_id)),
             None,
             Button(tr("Save the model…"), lambda: save_model(self, session, account_id), "primary"),
         )
-        session.worker.call(tasks.site.joined, account_id).then(self._display)
+        self._verdict = Banner()
+        add(self.body, self._verdict, None)
+        session.worker.call(tasks.site.joined, account_id).then(self._display).on_failure(self.fail)
 
     def _display(self, joined: Joined) -> None:
-        assert joined.results is not None
-        add(self.body, Card("", Label(joined.results.describe())), None)
+        results = joined.results
+        assert results is not None
+        local = tr("{}. These figures are exact, so they stay on this computer.")
+        self.subtitle.setText(local.format(joined.study_file.study.title))
+        self._verdict.say("good" if results.better_than_chance else "warning", results.describe())
+        views = {
+            title: partial(view, results)
+            for title, view, shown in (
+                (tr("Charts"), _charts, results.charts),
+                (tr("Features that matter"), _features, results.features),
+                (tr("All measures"), _measures, results.metrics),
+                (tr("Notes"), _notes, results.notes),
+            )
+            if shown
+        }
+        if results.metrics:
+            self.body.insertLayout(self.body.count() - 1, evenly(*_headline(results.metrics[0])))
+        if views:
+            self.body.insertWidget(self.body.count() - 1, Tabs(tr("Results"), views), 1000)
+
+
+def _headline(metric: Metric) -> list[Figure]:
+    def figure(name: str, estimate: Estimate, form: str = ".2f") -> Figure:
+        interval = tr("95% interval: {} to {}")
+        low, high = (format(end, form) for end in (estimate.low, estimate.high))
+        return Figure(name, format(estimate.value, form), interval.format(low, high))
+
+    figures = [figure(tr("{} of the federated model").format(metric.name), metric.federated)]
+    if metric.local and metric.difference:
+        figures.append(figure(tr("Trained at this site alone"), metric.local))
+        figures.append(figure(tr("Difference"), metric.difference, "+z.2f"))
+    return figures
+
+
+def _charts(results: Results) -> QWidget:
+    return group(evenly(*map(_chart, results.charts)))
+
+
+def _chart(chart: Chart) -> QWidget:
+    from siteapp.gui.widgets.plot import Plot
+
+    plot = Plot(chart.title, chart.x_label, chart.y_label)
+    plot.explain(chart.caption)
+    if chart.diagonal:
+        plot.guide("", (0, 1), (0, 1))
+    for curve in chart.curves:
+        plot.line(curve.label, curve.x, curve.y, steps=chart.steps)
+    plot.span(y=(0, 1))
+    return plot
+
+
+def _features(results: Results) -> QWidget:
+    from siteapp.gui.widgets.plot import Plot
+
+    plot = Plot(
+        tr("Right of zero, more of it makes the outcome likelier. This is no proof of a cause."),
+        tr("Change in log odds or log hazard, for one standard deviation more"),
+    )
+    strongest = results.features[:_FEATURES_SHOWN]
+    plot.ranking([each.name for each in strongest], [each.effect for each in strongest])
+    return plot
+
+
+def _measures(results: Results) -> QWidget:
+    table = Table(tr("All measures"), sortable=False)
+    models = [tr("Federated"), tr("This site alone"), tr("Federated, tuned here")]
+    table.display(
+        [tr("Measure"), *models, tr("Meaning")],
+        [
+            [
+                each.name,
+                *(str(value or "—") for value in (each.federated, each.local, each.tuned)),
+                each.meaning,
+            ]
+            for each in results.metrics
+        ],
+    )
+    return table
+
+
+def _notes(results: Results) -> QWidget:
+    return group(*map(Label, results.notes), None)

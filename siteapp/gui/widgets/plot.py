@@ -1,15 +1,18 @@
 """Plots that follow the theme. Titles and keys are plain labels, as pyqtgraph's take markup."""
 
+import gc
 import html
 from collections.abc import Sequence
+from functools import cache
 
 import pyqtgraph as pg
+from pyqtgraph.util.garbage_collector import GarbageCollector
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from siteapp.gui.theme import GUIDE, SERIES
-from siteapp.gui.widgets.basics import Card, Label, add, refill, row
+from siteapp.gui.widgets.basics import Card, Label, add, row
 
 _DASHES = (
     Qt.PenStyle.SolidLine,
@@ -18,6 +21,14 @@ _DASHES = (
     Qt.PenStyle.DashDotDotLine,
 )
 Values = Sequence[float]
+
+
+@cache
+def collect_garbage_on_this_thread() -> GarbageCollector:
+    """A plot's discarded items must not be freed by the thread that reads the worker's pipe."""
+    # The libraries' own objects never go, and walking them all would stall the window.
+    gc.freeze()
+    return GarbageCollector()
 
 
 class _Swatch(QWidget):
@@ -36,10 +47,11 @@ class Plot(Card):
     def __init__(self, title: str, x_axis: str = "", y_axis: str = "") -> None:
         self._key = row(spacing=6)
         self._view = pg.PlotWidget(background=None, enableMenu=False)
-        super().__init__("", Label(title, "strong"), (self._view, 1), row(None, self._key, None))
+        self.heading = Label(title, "strong")
+        super().__init__("", self.heading, (self._view, 1), row(None, self._key, None))
         self.body.setSpacing(4)
         self.body.setContentsMargins(16, 12, 16, 10)
-        self._view.setAccessibleName(title)
+        self._view.setAccessibleName(title or y_axis)
         self._view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._view.setStyleSheet("background: transparent")
         self._view.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
@@ -51,27 +63,27 @@ class Plot(Card):
         self._item.showGrid(y=True, alpha=0.18)
         self._item.setContentsMargins(0, 8, 10, 0)
         self._series = 0
-        self.name_axes(x_axis, y_axis)
-
-    def name_axes(self, x_axis: str, y_axis: str) -> None:
         for side, name in (("bottom", x_axis), ("left", y_axis)):
             axis = self._item.getAxis(side)
             axis.enableAutoSIPrefix(False)
-            axis.setStyle(maxTickLevel=1, maxTextLevel=0, tickLength=0, tickTextOffset=6)
+            axis.setStyle(maxTickLevel=0, tickLength=0, tickTextOffset=6)
+            axis.setTickDensity(1.5)
             axis.setLabel(html.escape(name))
         self._follow_theme()
 
+    def explain(self, caption: str) -> None:
+        self.body.insertWidget(1, Label(caption, "muted"))
+
     def line(
-        self, name: str, x: Values = (), y: Values = (), *, marked: bool = False
+        self, name: str, x: Values = (), y: Values = (), *, steps: bool = False
     ) -> pg.PlotDataItem:
         colour, dashes = SERIES[self._series % len(SERIES)], _DASHES[self._series % len(_DASHES)]
         self._series += 1
-        marks = {"symbol": "o", "symbolSize": 7, "symbolBrush": colour, "symbolPen": None}
-        return self._draw(name, x, y, pg.mkPen(colour, width=2, style=dashes), marks, marked)
+        return self._draw(name, x, y, pg.mkPen(colour, width=2, style=dashes), steps)
 
     def guide(self, name: str, x: Values = (), y: Values = ()) -> pg.PlotDataItem:
         pen = pg.mkPen(GUIDE, width=1.5, style=Qt.PenStyle.DotLine)
-        return self._draw(name, x, y, pen, {}, False)
+        return self._draw(name, x, y, pen, steps=False)
 
     def bars(self, edges: Values, heights: Values) -> None:
         gap = (edges[1] - edges[0]) * 0.08
@@ -105,22 +117,16 @@ class Plot(Card):
     ) -> None:
         self._item.setRange(xRange=x, yRange=y, padding=0.03)
 
-    def clear(self) -> None:
-        self._item.clear()
-        self._series = 0
-        refill(self._key)
-
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange and hasattr(self, "_item"):
             self._follow_theme()
         super().changeEvent(event)
 
-    def _draw(
-        self, name: str, x: Values, y: Values, pen: QPen, marks: dict[str, object], marked: bool
-    ) -> pg.PlotDataItem:
+    def _draw(self, name: str, x: Values, y: Values, pen: QPen, steps: bool) -> pg.PlotDataItem:
         if name:
             add(self._key, _Swatch(pen), Label(f"{name}   ", "muted", wrap=False))
-        return self._item.plot(list(x), list(y), pen=pen, antialias=True, **marks if marked else {})
+        mode = "right" if steps else None
+        return self._item.plot(list(x), list(y), pen=pen, antialias=True, stepMode=mode)
 
     def _follow_theme(self) -> None:
         for side in ("bottom", "left"):

@@ -10,7 +10,9 @@ from coordinator.contract.study import Study
 from siteapp.gui.worker.loop import Work
 from siteapp.gui.worker.records import Checked, ModelCard
 from siteapp.intake.choices import Choices
+from siteapp.intake.export import write_table
 from siteapp.intake.load import load_cohort
+from siteapp.learning.results import Predictions
 
 
 def check(work: Work, token: str, study: Study, paths: list[Path], need_outcome: bool) -> Checked:
@@ -47,3 +49,7 @@ def model_card(work: Work, source: str | Path) -> ModelCard:
 
 def forget(work: Work, token: str) -> None:
     work.bench.cohorts.pop(token, None)
+
+
+def export_scores(work: Work, scores: Predictions, path: Path) -> None:
+    write_table(path, scores.columns() | {"use": ["research only"] * len(scores.patient_ids)})

@@ -2,12 +2,26 @@
 
 from pathlib import Path
 
+from coordinator.contract.errors import CohortiumError
+from coordinator.contract.study import Study
+from siteapp.federation.forecast import forecast
+from siteapp.federation.records import Budget
+from siteapp.gui.text import tr
 from siteapp.gui.worker.files import load_model
 from siteapp.gui.worker.loop import Work
-from siteapp.learning.prediction import predict
+from siteapp.learning.prediction import predictions
+from siteapp.learning.results import Forecast, Predictions
 
 
-def score(work: Work, source: str | Path, token: str) -> list[tuple[str, float]]:
-    _, cohort = work.cohort(token)
-    scores = predict(load_model(work, source).model, cohort)
-    return list(zip(cohort.patient_ids, scores.tolist(), strict=True))
+def score(work: Work, source: str | Path, token: str) -> Predictions:
+    (study, cohort), model = work.cohort(token), load_model(work, source)
+    if model.study_file.study != study:
+        raise CohortiumError(tr("The model file has changed. Open it again."))
+    return predictions(model, cohort)
+
+
+def estimate(work: Work, study: Study, patients: int, budget: Budget) -> Forecast | None:
+    """None if the officer had moved on before its turn came."""
+    if work.stop.is_set():
+        return None
+    return forecast(study, patients, [budget.epsilon], shared_noise=budget.shared_noise)
