@@ -93,7 +93,7 @@ class Recipe(Strict, frozen=True):
     equal_weights: bool = False
     # The site that the model is for. Its patients count `target_weight` times.
     target: Name | None = None
-    target_weight: Annotated[float, Meta(ge=1, le=100)] = 4.0
+    target_weight: Annotated[float, Meta(ge=1, le=100)] = 2.0
 
     strategy: Strategy = "fedavg"
     # Left out, it suits the strategy.

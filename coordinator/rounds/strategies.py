@@ -10,9 +10,6 @@ from coordinator.contract.layout import Vector
 from coordinator.contract.recipe import Recipe
 from coordinator.rounds.preprocessing import CENSUS_NOISE
 
-# An adaptive strategy moves every weight by about its rate, whatever the update's size.
-_ADAPTIVE_RATES = {"fedadagrad": 0.1, "fedadam": 0.03, "fedyogi": 0.03}
-
 
 def apply_update(
     recipe: Recipe, round_: int, weights: Vector, update: Vector, memory: dict[str, Vector]
@@ -20,7 +17,7 @@ def apply_update(
     """Move `weights`, in place, by the sites' mean update in this round."""
     if recipe.method == "full-batch" and recipe.weight_decay:
         update -= recipe.learning_rate * recipe.weight_decay * weights
-    weights += _scaled(server_step(recipe, update, memory), _caution(recipe, memory))
+    weights += _scaled(server_step(recipe, round_, update, memory), _caution(recipe, memory))
     if recipe.averaged_rounds > 1 and round_ > recipe.rounds - recipe.averaged_rounds:
         # Rounds can be lost, so the sum is kept with its count.
         total = memory.setdefault("sum and count", np.zeros(len(weights) + 1, np.float32))
@@ -29,9 +26,11 @@ def apply_update(
             weights[:] = total[:-1] / total[-1]
 
 
-def server_step(recipe: Recipe, update: Vector, memory: dict[str, Vector]) -> Vector:
+def server_step(recipe: Recipe, round_: int, update: Vector, memory: dict[str, Vector]) -> Vector:
     """The change to the weights. `memory` is updated, and must be kept between rounds."""
-    rate = recipe.server_rate or _ADAPTIVE_RATES.get(recipe.strategy, 1.0)
+    adaptive = recipe.strategy in ("fedadagrad", "fedadam", "fedyogi")
+    # An adaptive step is about the rate for a large update, and rate / adaptivity of a small one.
+    rate = recipe.server_rate or (max(0.1, 2 * recipe.server_adaptivity) if adaptive else 1.0)
     if recipe.strategy in ("fedavg", "fedprox"):
         return _scaled(update, rate)
     momentum = memory.setdefault("momentum", np.zeros_like(update))
@@ -47,6 +46,9 @@ def server_step(recipe: Recipe, update: Vector, memory: dict[str, Vector]) -> Ve
         variance += square
     elif recipe.strategy == "fedadam":
         variance += (1 - recipe.server_variance_decay) * (square - variance)
+        # Adam's correction for starting from zero, with the rounds counted as Flower does.
+        rate *= (1 - recipe.server_variance_decay ** (round_ + 1)) ** 0.5
+        rate /= 1 - decay ** (round_ + 1)
     else:
         variance += (1 - recipe.server_variance_decay) * square * np.sign(square - variance)
     steadied = np.divide(momentum, np.sqrt(variance) + recipe.server_adaptivity, dtype=np.float32)

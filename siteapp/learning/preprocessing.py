@@ -12,7 +12,9 @@ from coordinator.contract.layout import Layout, Model, Vector
 from siteapp.cohort import Cohort, Floats
 
 # Inputs stop at this many scales from the centre, so that an outlier can't swamp a score.
-INPUT_LIMIT = 6.0
+_LIMIT = 6.0
+# Rare variants lie much further out than that, and are no outliers.
+_COUNT_LIMIT = 100.0
 _LARGEST = 1e30
 
 
@@ -25,18 +27,21 @@ def encode(cohort: Cohort, layout: Layout) -> Vector:
     return encoded
 
 
-def standardise(encoded: Vector, centre: Vector, scale: Vector) -> Vector:
+def standardise(encoded: Vector, centre: Vector, scale: Vector, limit: float = _LIMIT) -> Vector:
     """An unknown value is taken to be at the centre."""
     with np.errstate(all="ignore"):
         inputs: Vector = encoded - centre
         inputs /= scale
-    np.clip(inputs, -INPUT_LIMIT, INPUT_LIMIT, out=inputs)
+    np.clip(inputs, -limit, limit, out=inputs)
     inputs[np.isnan(inputs)] = 0
     return inputs
 
 
 def network_inputs(encoded: Vector, model: Model) -> Vector:
-    inputs = standardise(encoded, model.centre, model.scale)
+    inputs = standardise(encoded, model.centre, model.scale, _COUNT_LIMIT)
+    for kind, place in model.layout.blocks.items():
+        if kind not in ("variants", "mutations"):
+            np.clip(inputs[:, place], -_LIMIT, _LIMIT, out=inputs[:, place])
     inputs *= model.layout.gain
     return inputs
 

@@ -14,8 +14,8 @@ __all__ = ["Network", "build_network"]
 
 def build_network(layout: Layout, device: torch.device) -> Network:
     match layout.study.network:
-        case recipe.Linear():
-            return LinearNetwork(layout, device)
+        case recipe.Linear() as settings:
+            return LinearNetwork(layout, device, settings)
         case recipe.FedCrohn() as settings:
             return GeneNetwork(layout, device, settings)
         case recipe.Mosahit() as settings:

@@ -55,17 +55,28 @@ class Network(nn.Module):
         loss = float(self.eval().loss(batch)) / len(batch) if len(batch) else math.nan
         return loss if math.isfinite(loss) else None
 
-    def outcome_losses(self, outputs: Tensor, batch: Batch) -> Tensor:
-        """Negative log likelihoods, a patient each, for outputs of [..., patients, heads]."""
+    def outcome_losses(self, outputs: Tensor, batch: Batch, *, bounded: bool = False) -> Tensor:
+        """Negative log likelihoods, a patient each, for outputs of [..., patients, heads].
+
+        `bounded` reweights them so that their slopes just fill the range from -1 to 1. The weights
+        don't depend on the outcome, so unlike clipping they leave the predicted chances unbiased.
+        """
         outcome, terms = self.layout.study.outcome, []
         if outcome.binary:
             log_odds = outputs[..., 0] + batch.log_odds
             misfit = functional.softplus(log_odds) - batch.label * log_odds
+            if bounded:
+                misfit = misfit / log_odds.detach().abs().sigmoid()
             terms.append(self.binary_weight * batch.labelled * misfit)
         if outcome.survival:
             # A piecewise exponential model, which uses exact times and needs no risk sets.
             risk = outputs[..., -1]
-            misfit = batch.hazard * risk.clamp(max=20).exp() - batch.event * risk
+            expected = batch.hazard * risk.clamp(max=20).exp()
+            if bounded:
+                # Follow-up stops once a whole event is expected.
+                misfit = (expected.detach().clamp(max=1) - batch.event * (expected < 1)) * risk
+            else:
+                misfit = expected - batch.event * risk
             terms.append(self.survival_weight * misfit)
         return sum(terms[1:], terms[0])
 

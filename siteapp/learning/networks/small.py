@@ -6,13 +6,23 @@ from torch.nn import functional
 
 from coordinator.contract.features import REGION_CLASSES
 from coordinator.contract.layout import Layout
-from coordinator.contract.recipe import FedCrohn
+from coordinator.contract.recipe import FedCrohn, Linear
+from siteapp.learning.batch import Batch
 from siteapp.learning.networks.base import Network
+from siteapp.privacy.groups import Groups
 
 
 class LinearNetwork(Network):
+    def __init__(self, layout: Layout, device: torch.device, settings: Linear) -> None:
+        super().__init__(layout, device)
+        self._even_lengths = settings.input_length is not None
+
     def forward(self, inputs: Tensor) -> Tensor:
         return self.through("output", inputs)
+
+    def loss(self, batch: Batch, groups: Groups | None = None) -> Tensor:
+        bounded = self.training and self._even_lengths
+        return self.outcome_losses(self(batch.inputs), batch, bounded=bounded).sum()
 
 
 class GeneNetwork(Network):
