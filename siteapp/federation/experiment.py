@@ -147,14 +147,18 @@ def _run_repeats(
 ) -> tuple[Setting, list[Trial]]:
     trials = []
     for repeat in repeats:
-        for fold, (cohorts, test) in enumerate(_splits(design, repeat)):
+        for fold, (cohorts, test) in enumerate(splits(design, repeat)):
             seed = f"{design.seed}/{repeat}/{fold}"
             for model in _train(design, setting, cohorts, seed):
-                trials.append(Trial(repeat, fold, *_judge(design, model, test)))
+                value, scores = judge(model, test, by_survival=design.by_survival)
+                linear = isinstance(design.study.network, Linear) and len(test)
+                slopes = effects(model, test) if linear else None
+                trials.append(Trial(repeat, fold, value, test.patient_ids, scores, slopes))
     return setting, trials
 
 
-def _splits(design: Design, repeat: int) -> Iterator[tuple[list[Cohort], Cohort]]:
+def splits(design: Design, repeat: int) -> Iterator[tuple[list[Cohort], Cohort]]:
+    """For each fold: the sites' patients, and the test patients."""
     cohorts = list(design.cohorts)
     if design.test is not None:
         yield cohorts, design.test
@@ -217,15 +221,11 @@ def _train(design: Design, setting: Setting, cohorts: list[Cohort], seed: str) -
     yield model
 
 
-def _judge(
-    design: Design, model: Model, test: Cohort
-) -> tuple[float, tuple[str, ...], Floats, Floats | None]:
+def judge(model: Model, test: Cohort, *, by_survival: bool) -> tuple[float, Floats]:
+    """The time-dependent C-index or else the AUROC, and the patients' scores."""
     scores, outcomes = score(model, test), outcomes_of(test)
-    if design.by_survival:
-        shown = scores.relative_risk
+    if by_survival:
         [value] = time_dependent_concordance(scores, outcomes, outcomes.followed[None] * 1.0)
-    else:
-        shown = scores.probability
-        [value] = metrics.auroc(outcomes.label, shown, outcomes.labelled[None] * 1.0)
-    linear = isinstance(design.study.network, Linear) and len(test)
-    return float(value), test.patient_ids, shown, effects(model, test) if linear else None
+        return float(value), scores.relative_risk
+    [value] = metrics.auroc(outcomes.label, scores.probability, outcomes.labelled[None] * 1.0)
+    return float(value), scores.probability

@@ -1,0 +1,1 @@
+"""Accuracy on public cohorts, as tables for docs/accuracy.md."""
