@@ -219,6 +219,17 @@ def list_() -> None:
         say(f"{each.name}: {describe_study(each)}")
 
 
+@study.command()
+@click.argument("name")
+@click.argument("site")
+def drop(name: str, site: str) -> None:
+    """Take SITE out of one study, so that the others need not wait for it."""
+    from coordinator.commands import order
+
+    order(_store(), "drop", f"{name}/{site}")
+    say(f"{site} is out of {name}.")
+
+
 def _add_order(action: str, done: str, help_text: str) -> None:
     @study.command(action, help=help_text)
     @click.argument("name")

@@ -180,6 +180,13 @@ class Hub:
             self.store.query("UPDATE commands SET result = ? WHERE id = ?", result, command)
 
     def _obey(self, action: str, subject: str) -> None:
+        if action == "drop":
+            name, _, site = subject.partition("/")
+            room = self.room(name)
+            if site not in room.run.state.active or room.run.state.ended:
+                raise CohortiumError(f"{site} is not taking part in {name}.")
+            self.withdraw(room, site)
+            return
         if action != "revoke":
             room = self.room(subject)
             _STUDY_ACTIONS[action](room.run)

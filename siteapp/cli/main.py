@@ -13,6 +13,7 @@ _COMMANDS = [
     study.join,
     study.resume,
     study.withdraw,
+    study.leave,
     study.export,
     files.check,
     files.features,

@@ -28,7 +28,7 @@ def ledger(cap: float | None, write_off: float | None, reason: str | None, as_js
     if reason and cap is not None:
         site.ledger.set_cap(cap, reason)
     if reason and write_off is not None:
-        site.ledger.write_off(write_off, reason)
+        site.write_off(write_off, reason)
     summary = site.ledger.summary()
     if as_json:
         print_json(msgspec.to_builtins(summary))
@@ -36,7 +36,7 @@ def ledger(cap: float | None, write_off: float | None, reason: str | None, as_js
     say(f"Most spent on any patient: ε = {summary.epsilon_spent:.4g}, at δ = {summary.delta:g}")
     say(f"Cap: ε = {summary.cap:g}, which leaves room for a study at ε = {summary.epsilon_left:g}")
     if summary.out_of_date:
-        say("This ledger is out of date, so nothing will be sent.")
+        say("This ledger may be out of date, so nothing will be sent until you use --write-off.")
     for each in summary.studies:
         say(
             f"  {each.name}: {each.state}; ε = {each.epsilon_spent:.4g} of {each.epsilon:g}; "
@@ -80,6 +80,8 @@ def restore(backup_file: Path, passphrase_file: Path | None) -> None:
     secret = _backup_passphrase(passphrase_file, new=False)
     with_passphrase(lambda typed: restore_backup(home_of("site"), backup_file, secret, typed))
     say("Restored. Stop using the old workstation: two copies of a ledger can't see each other.")
+    say("Before anything is sent, state the ε of the studies joined since the backup, 0 if none:")
+    say("  cohortium-site ledger --write-off E --reason TEXT")
 
 
 def _backup_passphrase(path: Path | None, *, new: bool) -> str:

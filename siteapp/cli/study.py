@@ -73,7 +73,7 @@ def join(
 
     site = open_site()
     account = _account(site, name, federation)
-    if account is None or (account.state != "active" and account.tally.round is None):
+    if account is None or (account.state != "active" and not account.tally.spent):
         budget = Budget(epsilon=epsilon, shared_noise=shared_noise, permanent_ids=permanent_ids)
         account = _approve(site, _offer(site, name, federation), data, mapping, budget, yes)
     elif (account.epsilon, account.shared_noise) != (epsilon, shared_noise):
@@ -130,6 +130,19 @@ def export(name: str, out: Path, federation: str | None) -> None:
     site = open_site()
     site.save_model(_joined(site, name, federation).id, out)
     say(f"Wrote {out}.")
+
+
+@click.command()
+@click.argument("fingerprint")
+@click.option("--reason", required=True, help="Why; it goes into the audit log.")
+def leave(fingerprint: str, reason: str) -> None:
+    """Leave the federation whose fingerprint starts so, and its studies."""
+    site = open_site()
+    federation, *others = _federations(site, fingerprint)
+    if others:
+        raise CohortiumError("Several federations' fingerprints start so. Give more of it.")
+    site.leave(federation.id, reason)
+    say(f"Left {federation.name}.")
 
 
 def _federations(site: "Site", prefix: str | None) -> "list[Federation]":

@@ -14,6 +14,7 @@ from coordinator.contract.errors import (
     CancelledError,
     CohortiumError,
     ProtocolError,
+    Reason,
     RefusedError,
     StorageError,
 )
@@ -24,13 +25,20 @@ from siteapp.federation.participant import ConfirmRoster, Participant
 from siteapp.federation.records import Point, Progress
 from siteapp.federation.site import Site
 from siteapp.learning.device import describe_device
+from siteapp.privacy.account import AccountState
 from siteapp.privacy.gaussian_dp import epsilon_for
 
 _FIRST_RETRY_SECONDS = 0.25
 _LONGEST_RETRY_SECONDS = 20.0
 _KEEP_CURVE_SECONDS = 2.0
-# In weights times patients: some milliseconds.
-_QUICK_WORK = 1_000_000
+_QUICK_WEIGHTS = 1000
+_ENDINGS: dict[Reason, AccountState] = {
+    "study-cancelled": "cancelled",
+    "study-closed": "withdrawn",
+    "study-changed": "withdrawn",
+    "unknown-study": "withdrawn",
+    "revoked": "withdrawn",
+}
 T = TypeVar("T")
 
 
@@ -55,10 +63,10 @@ def attend(
     try:
         asyncio.run(attendance.run_until(stop))
     except RefusedError as error:
-        if error.reason == "study-cancelled":
-            site.close_study(account_id, "cancelled")
-        elif error.reason in ("study-closed", "study-changed", "unknown-study", "revoked"):
-            site.close_study(account_id, "withdrawn")
+        with site.store.transaction():
+            is_current = site.ledger.account(account_id).approval == account.approval
+            if is_current and error.reason in _ENDINGS:
+                site.close_study(account_id, _ENDINGS[error.reason])
         raise
     finally:
         attendance.keep_curve()
@@ -80,8 +88,8 @@ class _Attendance:
         self._curve = {point.round: point for point in participant.archive.curve()}
         self._curve_kept = time.monotonic()
         full_batch = participant.layout.study.recipe.method == "full-batch"
-        work = participant.layout.weight_count * participant.account.patients
-        self._is_quick = full_batch and work < _QUICK_WORK
+        # The coordinator could tell which way this went, so it must not depend on the cohort.
+        self._is_quick = full_batch and participant.layout.weight_count <= _QUICK_WEIGHTS
         self._progress = Progress(
             state="connecting",
             message="Connecting to the coordinator.",

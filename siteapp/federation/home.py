@@ -76,7 +76,7 @@ def restore_backup(home: Path, path: Path, backup_passphrase: str, passphrase: s
     with _new_site(home, vault.lock(passphrase)) as ledger_path:
         write_file(ledger_path, backup.ledger)
         with closing(SealedStore(ledger_path, vault)) as store:
-            Ledger(store, vault).log("restored from a backup", {})
+            Ledger(store, vault).mark_restored()
 
 
 def _create(home: Path, passphrase: str | None) -> None:

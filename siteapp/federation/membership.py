@@ -47,7 +47,13 @@ class Memberships:
         return self._store.all("federation/", Membership)
 
     def get(self, federation_id: str) -> Membership:
-        return self._store.get(f"federation/{federation_id}", Membership)
+        membership = self._store.find(f"federation/{federation_id}", Membership)
+        if membership is None:
+            raise CohortiumError("This site has left that federation.")
+        return membership
+
+    def forget(self, federation_id: str) -> None:
+        self._store.delete(f"federation/{federation_id}")
 
     def settings(self) -> Settings:
         return self._store.find("settings", Settings) or Settings()

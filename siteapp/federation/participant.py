@@ -33,13 +33,15 @@ class Participant:
         self._stop = stop
         self.account = site.ledger.account(account_id)
         self.archive = StudyArchive(site.store, account_id)
-        self.books = LedgerBookkeeper(site.ledger, account_id)
+        self.books = LedgerBookkeeper(site.ledger, self.account)
         self.study_file = self.archive.study_file()
         self.layout = Layout(self.study_file.study)
         self.device = choose_device(site.settings().allow_gpu)
         membership = site.memberships.get(self.account.federation)
         self._authority = membership.authority
-        self._mask_key = X25519PrivateKey.from_private_bytes(site.vault.key("masks", account_id))
+        self._mask_key = X25519PrivateKey.from_private_bytes(
+            site.vault.key("masks", account_id, self.account.approval)
+        )
         self.declaration = membership.declare(self.account, self._mask_key)
         self.members: Members | None = None
         self._gate: Gate | None = None

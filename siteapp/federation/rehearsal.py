@@ -35,7 +35,7 @@ class MemoryBookkeeper:
     def tally(self) -> Tally:
         return self._tally
 
-    def record(self, before: Tally, after: Tally, payload: memoryview, *, seeded: bool) -> int:
+    def record(self, after: Tally, payload: memoryview, *, seeded: bool) -> int:
         self._tally, self._last = after, (self._last[0] + 1, payload)
         return self._last[0]
 

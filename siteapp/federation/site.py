@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import os
+import secrets
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -96,6 +97,7 @@ class Site:
         study_file, study = offer.study_file, offer.study_file.study
         account = Account(
             id=offer.account_id,
+            approval=secrets.token_hex(8),
             federation=offer.federation.id,
             name=study.name,
             digest=study_file.digest,
@@ -113,10 +115,22 @@ class Site:
         return self.ledger.account(account.id)
 
     def withdraw(self, account_id: str) -> None:
-        """Leave for good. If the coordinator can't be told, its deadline does the same."""
+        """Leave for good. If the coordinator can't be told, the others go on at its deadline."""
         self.close_study(account_id, "withdrawn")
         with suppress(CohortiumError):
             asyncio.run(self._say_goodbye(self.ledger.account(account_id)))
+
+    def write_off(self, epsilon: float, reason: str) -> None:
+        with self.store.transaction():
+            self.ledger.write_off(epsilon, reason)
+            self._discard_unused_cohorts()
+
+    def leave(self, federation_id: str, reason: str) -> None:
+        """Give up this site's certificate, and stop believing that coordinator's count."""
+        with self.store.transaction():
+            self.ledger.leave(federation_id, reason)
+            self.memberships.forget(federation_id)
+            self._discard_unused_cohorts()
 
     def close_study(self, account_id: str, state: AccountState) -> None:
         with self.store.transaction():
@@ -128,6 +142,11 @@ class Site:
         digest = hashlib.sha256(model).hexdigest()
         self.ledger.log("model exported", {"study": name, "sha256": digest})
         write_file(path, model)
+
+    def _discard_unused_cohorts(self) -> None:
+        for account in self.accounts():
+            if account.state != "active":
+                self.archive(account.id).discard_cohort()
 
     async def _offers(self, federation: Federation) -> list[StudyOffer]:
         offers: list[StudyOffer] = []

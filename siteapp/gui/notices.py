@@ -52,7 +52,7 @@ class Notices(QWidget):
         overview = self._session.overview
         if overview is None:
             return
-        stale = tr("This site's ledger is out of date, so nothing will be sent.")
+        stale = tr("This site's ledger may be out of date, so nothing will be sent.")
         ledger = (tr("Open the ledger"), lambda: self._session.go.page.emit("ledger"))
         self.ledger.say("error", stale if overview.ledger.out_of_date else "", ledger)
         now, warnings = datetime.now(UTC), []

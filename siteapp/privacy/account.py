@@ -23,6 +23,8 @@ class Tally(Struct, frozen=True, kw_only=True):
 
 class Account(Struct, frozen=True, kw_only=True):
     id: str
+    # New each time the study is approved, since the cohort and the terms may differ.
+    approval: str
     federation: str
     name: str
     digest: str
@@ -50,7 +52,7 @@ class Bookkeeper(Protocol):
 
     def tally(self) -> Tally: ...
 
-    def record(self, before: Tally, after: Tally, payload: memoryview, *, seeded: bool) -> int:
+    def record(self, after: Tally, payload: memoryview, *, seeded: bool) -> int:
         """Durably charge a release and keep its bytes. Returns its release number."""
 
     def last_release(self) -> tuple[int, memoryview]: ...

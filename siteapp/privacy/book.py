@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from coordinator.contract.audit import AuditHead
 from coordinator.contract.messages import DELTA
 from siteapp.privacy.account import Account
-from siteapp.privacy.gaussian_dp import mu_squared_for
+from siteapp.privacy.gaussian_dp import epsilon_for, mu_squared_for
 
 DEFAULT_CAP = 8.0
 # Rounds that add up to a budget may pass it by a rounding error.
@@ -23,9 +24,23 @@ class Book(Struct, kw_only=True):
     releases: dict[str, int] = field(default_factory=dict)
     # Federations whose coordinator has seen more releases than this ledger holds.
     gaps: dict[str, int] = field(default_factory=dict)
+    # A backup can't know what was sent after it, and a coordinator may not tell.
+    restored: bool = False
     # μ² charged to every patient for releases that a lost ledger had recorded.
     written_off: float = 0.0
     audit: AuditHead = AuditHead()
+
+    @property
+    def out_of_date(self) -> bool:
+        return self.restored or bool(self.gaps)
+
+    def end_as_spent(self, applies: Callable[[Account], bool]) -> None:
+        """End running studies at their whole reservation: they may have finished unrecorded."""
+        for account in self.accounts.values():
+            if account.state == "active" and applies(account):
+                whole = account.reserved
+                tally = replace(account.tally, spent=whole, epsilon_spent=epsilon_for(whole))
+                self.accounts[account.id] = replace(account, state="withdrawn", tally=tally)
 
     def fits(self, mu_squared: float) -> bool:
         return mu_squared <= mu_squared_for(self.cap) * ROUNDING

@@ -19,6 +19,8 @@ from siteapp.privacy.groups import Groups
 # Several rows' gradients can cancel, which rounding could mistake for a shorter length. This
 # share of the longest that they could add up to, squared, covers float32's error.
 _CANCELLATION = 1e-5
+# A row this short can measure zero, and yet be multiplied by a huge one.
+_UNDERFLOW = 1e-15
 
 
 class _Term(NamedTuple):
@@ -100,12 +102,10 @@ def _squared_lengths(term: _Term, groups: Groups | None) -> Tensor:
         return rows if groups is None else groups.pad(rows).flatten(1, 2)
 
     left = by_unit(term.left)
-    if term.right is None:
-        return left.sum(dim=1).square().sum(dim=1)
-    right = by_unit(term.right)
+    right = by_unit(torch.ones_like(term.left[:, :, :1]) if term.right is None else term.right)
     (_, rows, outputs), inputs = left.shape, right.shape[2]
-    lengths = torch.linalg.vector_norm(left, dim=2) * torch.linalg.vector_norm(right, dim=2)
-    longest: Tensor = lengths.sum(dim=1).square()
+    lefts, rights = (torch.linalg.vector_norm(each, dim=2) + _UNDERFLOW for each in (left, right))
+    longest: Tensor = (lefts * rights).sum(dim=1).square()
     if rows == 1:
         return longest
     if rows * (inputs + outputs) < inputs * outputs:

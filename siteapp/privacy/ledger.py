@@ -90,7 +90,7 @@ class Ledger:
         with self._editing() as book:
             _require_current(book)
             earlier = book.accounts.get(account.id)
-            if earlier and (earlier.state == "active" or earlier.tally.round):
+            if earlier and (earlier.state == "active" or earlier.tally.spent):
                 raise CohortiumError(f"This site has already joined {account.name}.")
             if sum(each.sampled for each in book.accounts.values()) >= MAX_SAMPLED_STUDIES:
                 raise CohortiumError("This site has used up its allowance of minibatch studies.")
@@ -114,25 +114,21 @@ class Ledger:
     def close_account(self, account_id: str, state: AccountState) -> None:
         """End a study here, and free what it did not spend."""
         with self._editing() as book:
-            account = book.accounts[account_id]
-            if account.state == "active":
-                book.accounts[account_id] = replace(account, state=state)
-                self._store.delete_blob(f"release/{account_id}")
-                spent = {"epsilon_spent": account.tally.epsilon_spent}
-                self._log(book, f"study {state}", _about(account) | spent)
+            self._close(book, book.accounts[account_id], state)
 
-    def charge(self, account_id: str, before: Tally, after: Tally, payload: memoryview) -> int:
+    def charge(self, account: Account, after: Tally, payload: memoryview) -> Account:
+        """`account` is what the caller last saw. Returns it as it now stands."""
         with self._editing() as book:
-            account = _standing_at(book, account_id, before)
+            _require_unchanged(book, account)
             assert after.round is not None
-            if not before.spent <= after.spent <= account.reserved * ROUNDING:
+            if not account.tally.spent <= after.spent <= account.reserved * ROUNDING:
                 raise CohortiumError("This round would pass the study's budget, so it wasn't sent.")
             number = book.releases.get(account.federation, 0) + 1
             book.releases[account.federation] = number
-            book.accounts[account_id] = replace(
+            book.accounts[account.id] = charged = replace(
                 account, tally=after, last_release=(number, len(payload))
             )
-            self._store.put_bytes(f"release/{account_id}", payload)
+            self._store.put_bytes(f"release/{account.id}", payload)
             details: Details = {
                 "round": after.round.index,
                 "release": number,
@@ -141,12 +137,13 @@ class Ledger:
                 "epsilon_spent": after.epsilon_spent,
             }
             self._log(book, "release", _about(account) | dict(details))
-        return number
+        return charged
 
-    def last_release(self, account_id: str, tally: Tally) -> tuple[int, memoryview]:
+    def last_release(self, account: Account) -> tuple[int, memoryview]:
         with self._store.transaction():
-            number, size = _standing_at(self.book(), account_id, tally).last_release
-            return number, self._store.get_bytes(f"release/{account_id}", size)
+            _require_unchanged(self.book(), account)
+            number, size = account.last_release
+            return number, self._store.get_bytes(f"release/{account.id}", size)
 
     def set_cap(self, cap: float, reason: str) -> None:
         require_epsilon(cap, "The cap")
@@ -178,20 +175,31 @@ class Ledger:
                 self._log(book, "ledger found out of date", {"federation": federation})
             _require_current(book)
 
+    def mark_restored(self) -> None:
+        with self._editing() as book:
+            book.restored = True
+            self._log(book, "restored from a backup", {})
+
     def write_off(self, epsilon: float, reason: str) -> None:
-        """Go on from an old ledger, charging every patient for what it has lost."""
+        """Go on from an old ledger, charging every patient for the studies that it lacks."""
         if epsilon:
             require_epsilon(epsilon)
         with self._editing() as book:
+            if epsilon or book.gaps:
+                book.end_as_spent(lambda account: True)
             book.written_off += mu_squared_for(epsilon)
             book.releases |= book.gaps
-            book.gaps = {}
-            for account in [each for each in book.accounts.values() if each.state == "active"]:
-                # It may have run to its end since, so its whole reservation counts as spent.
-                reserved = account.reserved
-                tally = replace(account.tally, spent=reserved, epsilon_spent=epsilon_for(reserved))
-                book.accounts[account.id] = replace(account, state="withdrawn", tally=tally)
+            book.gaps, book.restored = {}, False
             self._log(book, "written off", {"epsilon": epsilon, "reason": _given(reason)})
+
+    def leave(self, federation: str, reason: str) -> None:
+        with self._editing() as book:
+            if book.gaps.pop(federation, None) or book.restored:
+                book.end_as_spent(lambda account: account.federation == federation)
+            for account in book.accounts.values():
+                if account.federation == federation:
+                    self._close(book, account, "withdrawn")
+            self._log(book, "left", {"federation": federation, "reason": _given(reason)})
 
     def log(self, event: str, details: Details) -> None:
         with self._editing() as book:
@@ -203,6 +211,13 @@ class Ledger:
             entries, head = self._store.all("audit/", AuditEntry), self.book().audit
         verify_log(entries, head, self._audit_key.public_key())
         return entries, head
+
+    def _close(self, book: Book, account: Account, state: AccountState) -> None:
+        if account.state == "active":
+            book.accounts[account.id] = replace(account, state=state)
+            self._store.delete_blob(f"release/{account.id}")
+            spent = {"epsilon_spent": account.tally.epsilon_spent}
+            self._log(book, f"study {state}", _about(account) | spent)
 
     def _log(self, book: Book, event: str, details: Details) -> None:
         entry, book.audit = next_entry(book.audit, self._audit_key, event, details)
@@ -224,32 +239,28 @@ class Ledger:
 class LedgerBookkeeper:
     """One study's page of the ledger, as the gate sees it."""
 
-    def __init__(self, ledger: Ledger, account_id: str) -> None:
+    def __init__(self, ledger: Ledger, account: Account) -> None:
         self._ledger = ledger
-        self._account_id = account_id
         # If another process changes it, the next charge is refused.
-        self._tally = ledger.account(account_id).tally
+        self._account = account
 
     def tally(self) -> Tally:
-        return self._tally
+        return self._account.tally
 
-    def record(self, before: Tally, after: Tally, payload: memoryview, *, seeded: bool) -> int:
+    def record(self, after: Tally, payload: memoryview, *, seeded: bool) -> int:
         if seeded:
             raise CohortiumError("Seeded noise is for rehearsals; a real study can't use it.")
-        number = self._ledger.charge(self._account_id, before, after, payload)
-        self._tally = after
-        return number
+        self._account = self._ledger.charge(self._account, after, payload)
+        return self._account.last_release[0]
 
     def last_release(self) -> tuple[int, memoryview]:
-        return self._ledger.last_release(self._account_id, self._tally)
+        return self._ledger.last_release(self._account)
 
 
-def _standing_at(book: Book, account_id: str, tally: Tally) -> Account:
+def _require_unchanged(book: Book, account: Account) -> None:
     _require_current(book)
-    account = book.accounts[account_id]
-    if account.state != "active" or account.tally != tally:
+    if account.state != "active" or book.accounts[account.id] != account:
         raise CohortiumError("Another window or command has ended this study or moved it on.")
-    return account
 
 
 def _about(account: Account) -> dict[str, str | int | float | bool]:
@@ -263,9 +274,16 @@ def _given(reason: str) -> str:
 
 
 def _require_current(book: Book) -> None:
+    if book.restored:
+        raise CohortiumError(
+            "This ledger came from a backup, so it may be out of date. Nothing will be sent until "
+            "you write off the ε of any studies joined since the backup, or 0 if nothing was sent."
+        )
     if book.gaps:
         raise CohortiumError(
-            "This ledger is out of date: a coordinator has received releases that it does not "
+            f"This ledger is out of date: the coordinator with fingerprint {min(book.gaps)[:12]} "
+            "has received releases that it does not "
             "hold, so it must have come from an old backup. Nothing more will be sent until you "
-            "restore the newest backup or write off the missing studies."
+            "restore the newest backup or write off the missing studies. If the ledger was never "
+            "restored, that coordinator is wrong: leave its federation."
         )

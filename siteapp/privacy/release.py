@@ -76,7 +76,7 @@ class Gate:
             self._masker.apply(words, round_)
         payload = words.view(np.uint8).data
         after = self._charged(tally, round_, phase, price)
-        number = self._books.record(before, after, payload, seeded=self._randomness.seeded)
+        number = self._books.record(after, payload, seeded=self._randomness.seeded)
         return Release(round_, number, payload)
 
     def _require_next(self, round_: Round, last: Round | None) -> None:

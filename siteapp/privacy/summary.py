@@ -50,7 +50,7 @@ def summarise(book: Book, spent: float, committed: float) -> LedgerSummary:
         epsilon_spent=epsilon_for(spent),
         epsilon_committed=epsilon_for(committed),
         epsilon_left=room_for(book, committed),
-        out_of_date=bool(book.gaps),
+        out_of_date=book.out_of_date,
         studies=[_line(account) for account in book.accounts.values()],
     )
 

@@ -179,6 +179,20 @@ def test_nothing_is_sent_until_the_roster_is_confirmed(federation, hospitals):
     assert north.site.ledger.book().releases == {}
 
 
+def test_the_lead_drops_a_site_that_never_confirms(federation, hospitals):
+    federation.open_study()
+    north, *others = hospitals
+    running = [each.attend(each.approve(shared_noise=True)) for each in others]
+    account = north.approve(shared_noise=True)
+    north.attend(account, confirm=lambda _: False).exception(PATIENCE)
+    wait_until(lambda: federation.study()["waiting_for"] == ["North"])
+    federation.run("study", "drop", "trial", "North")
+    finish(*running)
+    for hospital in others:
+        [line] = hospital.site.ledger.summary().studies
+        assert (line.rounds, line.epsilon_shared) == (10, pytest.approx(1))
+
+
 def test_lead_starts_early_pauses_and_admits_a_late_site(federation, hospitals):
     federation.open_study(sites=4, late_joining=True, deadline_seconds=600)
     north, south, late = hospitals

@@ -71,7 +71,7 @@ def test_an_old_backup_is_restored_found_out_and_written_off(
         officer.give_passphrase(attempt)
         officer.sees("not the right passphrase" if "wrong" in attempt else "Choose a passphrase")
     officer.give_passphrase("for the new workstation", new=True)
-    officer.sees("ledger is out of date")
+    officer.sees("ledger may be out of date")
     officer.click("Open the ledger")
     officer.click("Write off")
     officer.type("Reason", "The disk failed")

@@ -48,9 +48,14 @@ def join(site, name, epsilon, patients="abc", permanent_ids=False, federation="o
 
 
 def spend(site, account, share=1.0, payload=PAYLOAD):
-    before = site.ledger.account(account.id).tally
+    account = site.ledger.account(account.id)
+    before = account.tally
     after = replace(before, spent=before.spent + share * account.reserved, round=Round(1, 0, ()))
-    return site.ledger.charge(account.id, before, after, payload)
+    return site.ledger.charge(account, after, payload)
+
+
+def current_books(site, account):
+    return LedgerBookkeeper(site.ledger, site.ledger.account(account.id))
 
 
 def run(site, *arguments, share=1.0, **terms):
@@ -127,14 +132,15 @@ def test_other_ids_are_charged_as_if_they_overlap(site, permanent):
 
 def test_a_charge_past_the_reservation_or_from_stale_state_or_a_seed_is_refused(site):
     account = join(site, "study", 1)
+    stale = LedgerBookkeeper(site.ledger, account)
     spend(site, account, 0.6)
     with pytest.raises(CohortiumError, match="budget"):
         spend(site, account, 0.6)
-    books, after = LedgerBookkeeper(site.ledger, account.id), Tally(round=Round(2, 0, ()))
+    books, after = current_books(site, account), Tally(round=Round(2, 0, ()))
     with pytest.raises(CohortiumError, match="moved it on"):
-        books.record(Tally(), after, PAYLOAD, seeded=False)
+        stale.record(after, PAYLOAD, seeded=False)
     with pytest.raises(CohortiumError, match="rehearsals"):
-        books.record(books.tally(), after, PAYLOAD, seeded=True)
+        books.record(after, PAYLOAD, seeded=True)
     assert books.last_release() == (1, PAYLOAD)
 
 
@@ -143,7 +149,7 @@ def test_a_large_release_is_kept_whole_and_removed_with_its_study(site, tmp_path
     for number in (1, 2, 3):
         payload = memoryview(generator.bytes(5_000_001))
         spend(site, account, 0.1, payload)
-        assert LedgerBookkeeper(site.ledger, account.id).last_release() == (number, payload)
+        assert current_books(site, account).last_release() == (number, payload)
     site.close_study(account.id, "finished")
     site.close()
     files = [path for path in (tmp_path / "home").rglob("*") if path.is_file()]
@@ -231,8 +237,39 @@ def test_a_backup_moves_the_site_with_its_patients(site, tmp_path):
         restore_backup(tmp_path / "new", tmp_path / "backup", "a guess", "new")
     restore_backup(tmp_path / "new", tmp_path / "backup", "for the journey", "new")
     with closing(Site(tmp_path / "new", "new")) as moved:
+        assert moved.ledger.audit_log()[0][-1].event == "restored from a backup"
+        with pytest.raises(CohortiumError, match="came from a backup"):
+            join(moved, "second", 1, patients="d", permanent_ids=True)
+        moved.write_off(0, "nothing was sent since")
         assert join(moved, "second", 1, patients="abcd", permanent_ids=True).patients == 1
-        assert moved.ledger.audit_log()[0][-2].event == "restored from a backup"
+
+
+def test_a_study_that_was_written_off_stays_spent(site):
+    join(site, "study", 4)
+    with pytest.raises(CohortiumError, match="out of date"):
+        site.ledger.compare_releases("one", 12)
+    site.write_off(0, "only that study is missing")
+    with pytest.raises(CohortiumError, match="already joined"):
+        join(site, "study", 4)
+    assert site.ledger.summary().epsilon_spent == 4
+
+
+def test_leaving_a_coordinator_that_miscounts_spares_the_other_federations(site):
+    kept = join(site, "kept", 1, federation="honest")
+    with pytest.raises(CohortiumError, match="out of date"):
+        site.ledger.compare_releases("other", 1)
+    site.leave("other", "its count is wrong")
+    assert site.ledger.summary().epsilon_spent == 0
+    assert spend(site, kept).last_release[0] == 1
+
+
+def test_a_process_holding_an_earlier_cohort_cannot_charge_a_later_one(site):
+    first = join(site, "study", 1, patients="abc", permanent_ids=True)
+    stale = LedgerBookkeeper(site.ledger, first)
+    site.close_study(first.id, "withdrawn")
+    join(site, "study", 1, patients="xyz", permanent_ids=True)
+    with pytest.raises(CohortiumError, match="Another window"):
+        stale.record(Tally(round=Round(0, 0, ())), PAYLOAD, seeded=False)
 
 
 def test_an_old_ledger_is_noticed_and_stops_the_site_until_written_off(federation, tmp_path):

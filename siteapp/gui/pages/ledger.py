@@ -66,8 +66,8 @@ class LedgerPage(Page):
             ],
         )
         stale = tr(
-            "A coordinator has received more than this ledger holds, so it must come from an old "
-            "backup. Restore the newest backup, or write off what is missing."
+            "This ledger came from a backup, or a coordinator has received more than it holds. "
+            "Restore the newest backup, or write off what is missing."
         )
         write_off = (tr("Write off…"), self._write_off)
         self._stale.say("error", stale if ledger.out_of_date else "", write_off)
@@ -76,7 +76,8 @@ class LedgerPage(Page):
         text = tr(
             "Give the ε of all the studies that were joined after the backup was made; their "
             "privacy reports or the consortium lead can tell you. Every patient is charged that "
-            "much. Studies that were running count as fully spent, and end here."
+            "much, and studies that were running count as fully spent and end here. Give 0 only "
+            "if nothing at all was sent after the backup."
         )
         field = epsilon_field(tr("Missing ε"), 1, 0, MAX_EPSILON)
         _decide(self, self._session, tr("Write off"), text, field, tasks.site.write_off)

@@ -137,7 +137,7 @@ def set_cap(work: Work, cap: float, reason: str) -> None:
 
 
 def write_off(work: Work, epsilon: float, reason: str) -> None:
-    work.site.ledger.write_off(epsilon, reason)
+    work.site.write_off(epsilon, reason)
 
 
 def withdraw_patients(work: Work, patient_ids: list[str]) -> list[str]:

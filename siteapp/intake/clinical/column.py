@@ -102,6 +102,9 @@ class Column:
         for text in [*self.words, *(text for text in self.texts if text.casefold() in literal)]:
             spellings.setdefault(text.casefold(), text)
         readings = {word: meaning(text) for word, text in spellings.items()}
+        if "-" in self.texts and "-" not in readings and meaning("-")[0]:
+            # With no "+" beside it, a dash could be a no or a blank.
+            spellings["-"], readings["-"] = "-", (UNKNOWN, False)
         unclear = [spellings[word] for word, (_, sure) in readings.items() if not sure]
         if len(unclear) > _MAX_QUESTIONS:
             message = f"The column {self.name} does not seem to hold {self.role.holds}"
@@ -129,22 +132,26 @@ class Column:
     def _ask_about_code(self, values: Floats) -> None:
         """999 is a fine number of days, unless it is also the largest, and by far or often."""
         distinct = np.unique(values[~np.isnan(values)])
-        if len(distinct) < 2 or distinct[-1] not in _HIGH_CODES:
-            return
-        top = distinct[-1]
-        if top > 2 * distinct[-2] or (top > 99 and (values == top).sum() > 1):
+        for code in distinct[np.isin(distinct, _HIGH_CODES)]:
+            key = f"code:{self.role.key}:{code:g}"
+            stands_out = (len(distinct) > 1 and code == distinct[-1]) and (
+                code > 2 * distinct[-2] or (code > 99 and (values == code).sum() > 1)
+            )
+            # An answer holds whatever the other patients' values are.
+            if not (stands_out or self.review.choices.get(self.table.key, key)):
+                continue
             answer = self.review.ask(
                 self.table.key,
-                f"code:{self.role.key}:{top:g}",
-                f"Is {top:g} in the column {self.name} a real value, or a code for unknown?",
+                key,
+                f"Is {code:g} in the column {self.name} a real value, or a code for unknown?",
                 {UNKNOWN: "A code for unknown", "value": "A real value"},
                 UNKNOWN,
                 # No age is that high.
-                sure=top > MAX_AGE_YEARS and self.table.names[self.index] == "age",
+                sure=code > MAX_AGE_YEARS and self.table.names[self.index] == "age",
                 code="missing-code",
             )
             if answer != "value":
-                values[values == top] = np.nan
+                values[values == code] = np.nan
 
 
 def is_unknown(text: str) -> bool:
