@@ -53,7 +53,8 @@ class Trainer:
         self._training = _Patients(training, layout, device)
         self._held_out = _Patients(held_out, layout, device)
         self._network = build_network(layout, device)
-        self._optimiser: torch.optim.Optimizer | None = None
+        if self._recipe.method == "minibatch":
+            self._optimiser = new_optimiser(self._network.weights, self._recipe)
         if self._recipe.method != "whole-update":
             self._gradient = PrivateGradient(self._network)
 
@@ -108,8 +109,8 @@ class Trainer:
         """DP-SGD from the round's model. The optimiser sees noisy gradients only."""
         recipe, weights = self._recipe, self._network.weights
         start = weights.clone() if recipe.proximal else weights
-        optimiser = self._optimiser or new_optimiser(weights, recipe)
-        self._optimiser = optimiser if recipe.keep_optimiser else None
+        if not recipe.keep_optimiser:
+            self._optimiser.state.clear()
         gradient: Tensor = torch.empty_like(weights) if weights.grad is None else weights.grad
         weights.grad = gradient
         for _ in range(mechanism.uses):
@@ -118,7 +119,7 @@ class Trainer:
             self._gradient.compute(batch[rows], mechanism, mechanism.one_in / patients, gradient)
             if recipe.proximal:
                 gradient.add_(weights - start, alpha=recipe.proximal)
-            optimiser.step()
+            self._optimiser.step()
 
     def _clipped_update(self, batch: Batch, model: Model, mechanism: Mechanism) -> Vector:
         """The whole site is one group, so a patient can turn its update right round."""

@@ -6,7 +6,6 @@ patients is one matrix product.
 """
 
 from collections.abc import Callable
-from contextlib import ExitStack
 from typing import NamedTuple
 
 import torch
@@ -15,6 +14,7 @@ from torch.nn import functional
 
 from siteapp.privacy.clipping import clipping_factors, without_junk
 from siteapp.privacy.groups import Groups
+from siteapp.privacy.layer_rows import layer_rows, trainable_layers
 
 # Several rows' gradients can cancel, which rounding could mistake for a shorter length. This
 # share of the longest that they could add up to, squared, covers float32's error.
@@ -34,12 +34,8 @@ class _Term(NamedTuple):
 
 
 class BookKeepingClipper:
-    """For networks of Linear and LayerNorm layers that see patients along their first axis."""
-
     def __init__(self, network: nn.Module) -> None:
-        self._layers = [each for each in network.modules() if list(each.parameters(recurse=False))]
-        if not all(type(layer) in (nn.Linear, nn.LayerNorm) for layer in self._layers):
-            raise TypeError("Book-keeping knows Linear and LayerNorm layers only")
+        self._layers = trainable_layers(network)
         self._sizes = [parameter.numel() for parameter in network.parameters()]
 
     def accumulate(
@@ -67,20 +63,8 @@ class BookKeepingClipper:
 
     def _terms(self, loss: Callable[[], Tensor]) -> list[_Term]:
         """In the order of the network's parameters."""
-        calls: list[tuple[nn.Module, Tensor, Tensor]] = []
-
-        def record(layer: nn.Module, inputs: tuple[Tensor], output: Tensor) -> None:
-            calls.append((layer, inputs[0].detach(), output))
-
-        with ExitStack() as hooks:
-            for layer in self._layers:
-                hooks.enter_context(layer.register_forward_hook(record))
-            value = loss()
-        slopes = torch.autograd.grad(value, [call[2] for call in calls], materialize_grads=True)
         terms = []
-        for layer in self._layers:
-            own = [at for at, call in enumerate(calls) if call[0] is layer]
-            inputs, slope = _rows([calls[at][1] for at in own]), _rows([slopes[at] for at in own])
+        for layer, inputs, slope in layer_rows(self._layers, loss):
             if isinstance(layer, nn.LayerNorm):
                 normalised = functional.layer_norm(inputs, layer.normalized_shape, eps=layer.eps)
                 terms.append(_Term(slope * normalised))
@@ -89,12 +73,6 @@ class BookKeepingClipper:
             if layer.bias is not None:
                 terms.append(_Term(slope))
         return terms
-
-
-def _rows(calls: list[Tensor]) -> Tensor:
-    """A layer that is shared, or sees several tokens, has several rows for each patient."""
-    rows = [each.reshape(len(each), -1, each.shape[-1]) for each in calls]
-    return rows[0] if len(rows) == 1 else torch.cat(rows, dim=1)
 
 
 def _squared_lengths(term: _Term, groups: Groups | None) -> Tensor:

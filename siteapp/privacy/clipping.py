@@ -1,6 +1,5 @@
 """Sums that one patient can move by only a bounded amount."""
 
-import warnings
 from collections.abc import Callable
 from typing import Protocol
 
@@ -8,11 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from siteapp.privacy.groups import Groups
+from siteapp.privacy.layer_rows import layer_rows, trainable_layers
 
 # Clip a little inside the bound, so that float32 rounding can't carry a sum past it.
 _MARGIN = 1 - 1e-5
-# Opacus's hooks want just what this warns of.
-warnings.filterwarnings("ignore", "Full backward hook is firing")
 
 
 def clipping_factors(lengths: Tensor, bound: float) -> Tensor:
@@ -55,8 +53,9 @@ class SampleClipper:
     def __init__(self, network: nn.Module) -> None:
         from opacus import GradSampleModule  # Slow to load, and large networks don't use it.
 
-        self._parameters = list(network.parameters())
-        self._hooks = GradSampleModule(network, loss_reduction="sum")
+        self._layers = trainable_layers(network)
+        # Its samplers are called directly: its backward hooks would double a small step's time.
+        self._samplers = GradSampleModule.GRAD_SAMPLERS
 
     def accumulate(
         self,
@@ -68,11 +67,12 @@ class SampleClipper:
         total: Tensor,
         keep: bool,
     ) -> None:
-        try:
-            loss().backward()  # type: ignore[no-untyped-call]
-            rows = torch.cat([p.grad_sample.flatten(1) for p in self._parameters], dim=1)  # type: ignore[attr-defined]
-        finally:
-            self._hooks.zero_grad(set_to_none=True)
+        gradients = [
+            gradient.flatten(1)
+            for layer, inputs, slopes in layer_rows(self._layers, loss)
+            for gradient in self._samplers[type(layer)](layer, [inputs], slopes).values()
+        ]
+        rows = torch.cat(gradients, dim=1)
         if groups is not None:
             rows = groups.pad(rows).sum(dim=1)
         summed = clipped_sum(rows, bound).mul_(scale)

@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from coordinator.contract.layout import Layout, Vector
 from siteapp.learning.batch import Batch
+from siteapp.learning.device import use_threads_for
 from siteapp.privacy.groups import Groups
 
 
@@ -36,6 +37,7 @@ class Network(nn.Module):
             setattr(self.get_submodule(layer), name, nn.Parameter(part.view(described.shape)))
 
     def load(self, weights: Vector) -> None:
+        use_threads_for(len(weights))
         if self.weights.is_cpu:
             self.weights.numpy()[:] = weights
         else:
