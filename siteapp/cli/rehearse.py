@@ -41,6 +41,8 @@ class _Options:
     repeats: int
     seed: int
     workers: int | None
+    scheduler: str | None
+    scheduler_tls: tuple[Path, Path, Path] | None
     scores_path: Path | None
     table_path: Path | None
     plot_path: Path | None
@@ -94,6 +96,8 @@ class _Options:
 @click.option("--repeats", default=10, type=click.IntRange(1, 100_000), show_default=True)
 @click.option("--seed", default=0, show_default=True)
 @click.option("--workers", type=click.IntRange(1, 61), help="Processes; a grid uses all cores.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster instead.")
+@click.option("--scheduler-tls", nargs=3, type=FILE, metavar="CA CERTIFICATE KEY")
 @click.option("--scores", "scores_path", type=FILE, help="Write each repeat's test scores here.")
 @click.option("--table", "table_path", type=FILE, help="Write the results here, as CSV.")
 @click.option("--plot", "plot_path", type=FILE, help="Draw the results here, as SVG.")
@@ -107,13 +111,19 @@ def rehearse(**given: Any) -> None:
     note("This is a rehearsal, for public or synthetic data only: its results are not private.")
     design = _design(options)
 
+    from siteapp.federation.cluster import ClusterKeys, cluster_pool
     from siteapp.federation.experiment import run_experiment
     from siteapp.processes import process_pool
 
     settings = _settings(options)
     workers = options.workers or (min(os.cpu_count() or 1, 61) if len(settings) > 1 else 1)
     with ExitStack() as stack:
-        executor = stack.enter_context(process_pool(workers)) if workers > 1 else None
+        executor = None
+        if options.scheduler:
+            keys = ClusterKeys(*options.scheduler_tls) if options.scheduler_tls else None
+            executor = stack.enter_context(cluster_pool(options.scheduler, keys))
+        elif workers > 1:
+            executor = stack.enter_context(process_pool(workers))
         results = run_experiment(design, settings, options.repeats, executor, _show_progress)
     _report(options, design, results)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -60,14 +61,13 @@ class PrivateGradient:
             groups = None
             if self._recipe.groups:
                 groups = Groups(torch.from_numpy(group_of[rows]).to(total.device))
-            self._clipper.accumulate(
-                partial(self._network.loss, batch[rows], groups),
-                groups,
-                bound=self._recipe.clip,
-                scale=scale,
-                total=total,
-                keep=rows.start > 0,
-            )
+            part = batch if rows == slice(0, len(batch)) else batch[rows]
+            terms: dict[str, Any] = {"scale": scale, "total": total, "keep": rows.start > 0}
+            if layers := self._network.known_slopes(part):
+                self._clipper.accumulate_rows(layers, groups, bound=self._recipe.clip, **terms)
+            else:
+                loss = partial(self._network.loss, part, groups)
+                self._clipper.accumulate(loss, groups, bound=self._recipe.clip, **terms)
 
 
 def _whole_groups(group_of: NDArray[np.int64], patients: int) -> Iterator[slice]:

@@ -5,16 +5,15 @@ One backward pass goes to the layers' outputs only. A linear layer's gradient fo
 patients is one matrix product.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from siteapp.privacy.clipping import clipping_factors, without_junk
+from siteapp.privacy.clipping import Clipper, clipping_factors, without_junk
 from siteapp.privacy.groups import Groups
-from siteapp.privacy.layer_rows import layer_rows, trainable_layers
+from siteapp.privacy.layer_rows import LayerRows
 
 # Several rows' gradients can cancel, which rounding could mistake for a shorter length. This
 # share of the longest that they could add up to, squared, covers float32's error.
@@ -33,14 +32,14 @@ class _Term(NamedTuple):
     right: Tensor | None = None
 
 
-class BookKeepingClipper:
+class BookKeepingClipper(Clipper):
     def __init__(self, network: nn.Module) -> None:
-        self._layers = trainable_layers(network)
+        super().__init__(network)
         self._sizes = [parameter.numel() for parameter in network.parameters()]
 
-    def accumulate(
+    def accumulate_rows(
         self,
-        loss: Callable[[], Tensor],
+        layers: list[LayerRows],
         groups: Groups | None,
         *,
         bound: float,
@@ -48,7 +47,7 @@ class BookKeepingClipper:
         total: Tensor,
         keep: bool,
     ) -> None:
-        terms = self._terms(loss)
+        terms = self._terms(layers)
         squares = torch.stack([_squared_lengths(term, groups) for term in terms]).sum(dim=0)
         factors = clipping_factors(squares.sqrt(), bound) * scale
         if groups is not None:
@@ -61,10 +60,10 @@ class BookKeepingClipper:
                 inputs = without_junk(right, factors).flatten(0, 1)
                 place.view(weighted.shape[1], -1).addmm_(weighted.T, inputs, beta=int(keep))
 
-    def _terms(self, loss: Callable[[], Tensor]) -> list[_Term]:
+    def _terms(self, layers: list[LayerRows]) -> list[_Term]:
         """In the order of the network's parameters."""
         terms = []
-        for layer, inputs, slope in layer_rows(self._layers, loss):
+        for layer, inputs, slope in layers:
             if isinstance(layer, nn.LayerNorm):
                 normalised = functional.layer_norm(inputs, layer.normalized_shape, eps=layer.eps)
                 terms.append(_Term(slope * normalised))

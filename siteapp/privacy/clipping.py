@@ -1,13 +1,14 @@
 """Sums that one patient can move by only a bounded amount."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Protocol
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from siteapp.privacy.groups import Groups
-from siteapp.privacy.layer_rows import layer_rows, trainable_layers
+from siteapp.privacy.layer_rows import LayerRows, layer_rows, trainable_layers
 
 # Clip a little inside the bound, so that float32 rounding can't carry a sum past it.
 _MARGIN = 1 - 1e-5
@@ -29,10 +30,18 @@ def clipped_sum(rows: Tensor, bound: float) -> Tensor:
     return factors @ without_junk(rows, factors)
 
 
-class Clipper(Protocol):
-    def accumulate(
+class Clipper(ABC):
+    def __init__(self, network: nn.Module) -> None:
+        self._layers = trainable_layers(network)
+
+    def accumulate(self, loss: Callable[[], Tensor], groups: Groups | None, **terms: Any) -> None:
+        """`loss` runs the network on a batch that is not empty, and sums over its patients."""
+        self.accumulate_rows(layer_rows(self._layers, loss), groups, **terms)
+
+    @abstractmethod
+    def accumulate_rows(
         self,
-        loss: Callable[[], Tensor],
+        layers: list[LayerRows],
         groups: Groups | None,
         *,
         bound: float,
@@ -42,24 +51,23 @@ class Clipper(Protocol):
     ) -> None:
         """Put `scale` times the sum of clipped gradients in `total`, or add it if `keep`.
 
-        `loss` runs the network on a batch that is not empty, and sums over its patients.
         A gradient is one patient's, or one group's if there are groups.
         """
 
 
-class SampleClipper:
+class SampleClipper(Clipper):
     """From Opacus's per-sample gradients, which take a copy of the weights for each patient."""
 
     def __init__(self, network: nn.Module) -> None:
         from opacus import GradSampleModule  # Slow to load, and large networks don't use it.
 
-        self._layers = trainable_layers(network)
+        super().__init__(network)
         # Its samplers are called directly: its backward hooks would double a small step's time.
         self._samplers = GradSampleModule.GRAD_SAMPLERS
 
-    def accumulate(
+    def accumulate_rows(
         self,
-        loss: Callable[[], Tensor],
+        layers: list[LayerRows],
         groups: Groups | None,
         *,
         bound: float,
@@ -69,7 +77,7 @@ class SampleClipper:
     ) -> None:
         gradients = [
             gradient.flatten(1)
-            for layer, inputs, slopes in layer_rows(self._layers, loss)
+            for layer, inputs, slopes in layers
             for gradient in self._samplers[type(layer)](layer, [inputs], slopes).values()
         ]
         rows = torch.cat(gradients, dim=1)

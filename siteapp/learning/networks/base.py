@@ -10,6 +10,7 @@ from coordinator.contract.layout import Layout, Vector
 from siteapp.learning.batch import Batch
 from siteapp.learning.device import use_threads_for
 from siteapp.privacy.groups import Groups
+from siteapp.privacy.layer_rows import LayerRows
 
 
 class Network(nn.Module):
@@ -50,6 +51,10 @@ class Network(nn.Module):
     def loss(self, batch: Batch, groups: Groups | None = None) -> Tensor:
         """Summed over the batch."""
         return self.outcome_losses(self(batch.inputs), batch).sum()
+
+    def known_slopes(self, batch: Batch) -> list[LayerRows]:
+        """The training loss's slopes, where a formula for them is much quicker than autograd."""
+        return []
 
     @torch.no_grad()
     def mean_loss(self, batch: Batch) -> float | None:

@@ -10,19 +10,36 @@ from coordinator.contract.recipe import FedCrohn, Linear
 from siteapp.learning.batch import Batch
 from siteapp.learning.networks.base import Network
 from siteapp.privacy.groups import Groups
+from siteapp.privacy.layer_rows import LayerRows
 
 
 class LinearNetwork(Network):
     def __init__(self, layout: Layout, device: torch.device, settings: Linear) -> None:
         super().__init__(layout, device)
-        self._even_lengths = settings.input_length is not None
+        self._length = settings.input_length
 
     def forward(self, inputs: Tensor) -> Tensor:
         return self.through("output", inputs)
 
     def loss(self, batch: Batch, groups: Groups | None = None) -> Tensor:
-        bounded = self.training and self._even_lengths
-        return self.outcome_losses(self(batch.inputs), batch, bounded=bounded).sum()
+        if not (self.training and self._length):
+            return super().loss(batch)
+        # Weighted so that clipping depends on the misfit alone. It would otherwise cut events
+        # more in patients with unusual values, and so make those values look protective.
+        lengths: Tensor = (torch.linalg.vector_norm(batch.inputs, dim=1).square() + 1).sqrt()
+        losses = self.outcome_losses(self(batch.inputs), batch, bounded=True)
+        return losses @ (self._length / lengths)
+
+    def known_slopes(self, batch: Batch) -> list[LayerRows]:
+        if self._length or self.layout.study.outcome.survival:
+            return []
+        log_odds = torch.addmv(self.weights[-1] + batch.log_odds, batch.inputs, self.weights[:-1])
+        slopes = log_odds.sigmoid_().sub_(batch.label).mul_(batch.labelled)
+        return [
+            LayerRows(
+                self.get_submodule("output"), batch.inputs.unsqueeze(1), slopes.view(-1, 1, 1)
+            )
+        ]
 
 
 class GeneNetwork(Network):
