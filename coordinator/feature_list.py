@@ -24,6 +24,7 @@ _ROLES = {
 }
 _DELIMITERS = "\t;,"
 _NUMBER = r"[-+]?(?:\d+(?:[.,]\d+)?|\.\d+)(?:[eE][-+]?\d+)?"
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _RANGE = re.compile(rf"\[?({_NUMBER})\s*(?:\.\.|to|[-–:;|,\s])\s*({_NUMBER})\]?")
 _BLANKS = {"", "-", ".", "na", "n/a", "#n/a", "nan", "null", "none"}
 _YES_OR_NO = ("binary", "bool", "boolean", "logical")
@@ -48,10 +49,13 @@ def parse_feature_list(text: str, source: str) -> FeatureList:
         if line.strip(' \t,;"\xa0')
     }
     heading, delimiter, roles = _find_heading(lines)
+    decimal_commas = delimiter in (";", "\t") and re.search(
+        r"[;\t]-?\d+,\d+(?:[;\t]|$)", text, re.M
+    )
     features = FeatureList()
     seen: dict[str, int] = {}
     for number, line in lines.items():
-        if number <= heading or line.lstrip(' "').startswith("#"):
+        if number <= heading or line.lstrip(' "').startswith(("#", "```")):
             continue
         cells = _cells(line, delimiter or next((m for m in _DELIMITERS if m in line), "\t"))
         try:
@@ -60,6 +64,14 @@ def parse_feature_list(text: str, source: str) -> FeatureList:
                     "it has more values than there are headings. Give one name a line, or start "
                     "the table with a heading row such as: name, type, min, max, categories"
                 )
+            if line.count('"') % 2:
+                raise ValueError("a quotation mark is not closed on this line")
+            if heading and number == max(lines) and "total" in map(str.lower, cells):
+                raise ValueError(
+                    "it looks like a total. Remove it, or move it up if it is a feature"
+                )
+            if decimal_commas and (odd := next(filter(_THOUSANDS.fullmatch, cells), None)):
+                raise ValueError(f"the mark in {odd!r} could mean decimals or thousands")
             if [*map(_role, cells)] == roles and heading:
                 continue
             _add(features, list(zip(roles, cells + [""] * len(roles), strict=False)))
@@ -142,7 +154,7 @@ def _share_publications(features: FeatureList, roles: list[str]) -> None:
 
 
 def _number(text: str) -> float:
-    if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
+    if "," in text and _THOUSANDS.fullmatch(text):
         raise ValueError(f"the comma in {text!r} could mean decimals or thousands; leave it out")
     if not re.fullmatch(_NUMBER, text) or not math.isfinite(value := float(text.replace(",", "."))):
         raise ValueError(f"{text!r} is not a plain number")

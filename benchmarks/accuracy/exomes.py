@@ -32,14 +32,14 @@ def planted(scratch):
     for sites in (2, 5, 10, 30):
         settings = [Setting(strategy=strategy, sites=sites) for strategy in STRATEGIES]
         settings.append(Setting(epsilon=3, sites=sites))
-        row(f"{sites} sites", *measure(design, settings, 5).mean(axis=1))
-    print(f"\nPooled: {measure(design, [Setting('pooled')], 5).mean():.3f}")
+        row(f"{sites} sites", *measure(design, settings, 3).mean(axis=1))
+    print(f"\nPooled: {measure(design, [Setting('pooled')], 3).mean():.3f}")
     published = study_of("exome-risk", recipe="published")
     for decay in (1.0, 0.01):
         network = changed(published, "recipe", weight_decay=decay)
-        sample = design.cohorts[0].select(np.arange(900) < 300)
+        sample = design.cohorts[0].select(np.arange(900) < 150)
         value = measure(Design(network, (sample,), design.test), [Setting(sites=2)], 1).item()
-        print(f"Published network, L2 weight {decay:g}, 300 patients at 2 sites: {value:.3f}")
+        print(f"Published network, L2 weight {decay:g}, 150 patients at 2 sites: {value:.3f}")
 
 
 def ancestry(folder, scratch):

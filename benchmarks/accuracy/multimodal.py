@@ -26,20 +26,19 @@ LABS = ("bili", "albumin", "protime", "ast", "platelet", "alk.phos", "ascites", 
 def run_colorectal(data):
     """The template's 16 driver genes with age, sex, stage and side, dealt into six sites."""
     drivers = study_of(TEMPLATE).features["mutations"].names
-    epsilons = (1, 3, 8, math.inf)
+    features = {"mutations": drivers, "clinical": CLINICAL}
+    study, published = (study_of(TEMPLATE, features, recipe=r) for r in ("default", "published"))
+    cohorts = (load(study, data / "multimodal" / "msk_mcrc"),)
+    design, epsilons = Design(study, cohorts, folds=5), (1, 3, 8, math.inf)
     heading("C-index, 5 folds", *map(budget_name, epsilons))
-    for name, recipe, shared, repeats in [
-        ("Default", "default", False, 20),
-        ("Default, shared noise", "default", True, 20),
-        ("Published", "published", False, 1),
-    ]:
-        study = study_of(TEMPLATE, {"mutations": drivers, "clinical": CLINICAL}, recipe=recipe)
-        design = Design(study, (load(study, data / "multimodal" / "msk_mcrc"),), folds=5)
+    for name, shared in [("Default", False), ("Default, shared noise", True)]:
         settings = [Setting(epsilon=each, sites=6, shared_noise=shared) for each in epsilons]
-        row(name, *measure(design, settings, repeats).mean(axis=1))
-        if name == "Default":
-            references = measure(design, [Setting("pooled"), Setting("local", sites=6)], 5)
+        row(name, *measure(design, settings, 10).mean(axis=1))
+    references = measure(design, [Setting("pooled"), Setting("local", sites=6)], 3)
     print("\nPooled, no noise: {:.3f}. One site alone: {:.3f}".format(*references.mean(axis=1)))
+    settings = [Setting(epsilon=1, sites=6), Setting(sites=6)]
+    network = measure(Design(published, cohorts, folds=5), settings, 1)
+    print("Published, ε 1: {:.3f}. Without noise: {:.3f}".format(*network.mean(axis=1)))
 
 
 def run_network(data):

@@ -15,7 +15,7 @@ from siteapp.learning.tuning import train_alone
 
 # The other three cancers were the targets while the default recipe was chosen.
 TARGETS = ("BLCA", "BRCA", "COADREAD", "HNSC", "KIRC", "LIHC", "LUAD", "LUSC")
-SPLITS, NETWORK_SPLITS = 20, 2
+SPLITS, NETWORK_SPLITS = 20, 1
 
 
 def cancers(data, recipe):
@@ -79,7 +79,7 @@ def run_network(data):
         judged = zip(models, pairs, strict=True)
         return np.mean([judge(model, test, by_survival=True)[0] for model, (_, test) in judged])
 
-    heading(f"Fusion, {NETWORK_SPLITS} splits", "Target alone", "Federated, ρ 0.05")
+    heading(f"Fusion, {NETWORK_SPLITS} split", "Target alone", "Federated, ρ 0.05")
     for fusion in FUSIONS:
         fused = changed(study, "network", fusion=fusion)
         row(fusion, alone(fused), federated(fused))

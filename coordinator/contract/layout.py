@@ -18,6 +18,10 @@ from coordinator.contract.recipe import Linear
 from coordinator.contract.study import Study
 
 Vector = NDArray[np.float32]
+# Past about this many features, a kind gains little more of the inputs' length.
+_LEARNABLE_FEATURES = 10
+# Anything rarer is scaled as if it were this common.
+_RAREST = 0.04
 
 
 class Layout:
@@ -70,8 +74,11 @@ class Layout:
         """What each standardised input is multiplied by."""
         network, gain = self.study.network, np.ones(self.width, np.float32)
         if isinstance(network, Linear) and network.input_length:
-            for kind, place in self.blocks.items():
-                gain[place] = network.input_length / math.sqrt(self.widths[kind] * len(self.blocks))
+            counts = np.array([len(block.names) for block in self.study.features.values()])
+            claims = counts / (counts + _LEARNABLE_FEATURES)
+            for place, claim in zip(self.blocks.values(), claims / claims.sum(), strict=True):
+                shares = np.array([each.share for each in self.inputs[place]])
+                gain[place] = network.input_length * np.sqrt(claim * shares / shares.sum())
         return gain
 
     @property
@@ -134,6 +141,11 @@ class Model:
     @property
     def weights(self) -> Vector:
         return self.values[self.layout.record_size :]
+
+    def scale_yes_or_no_inputs(self) -> None:
+        which = np.array([each.yes_or_no for each in self.layout.inputs])
+        share = np.clip(self.centre[which], _RAREST, 1 - _RAREST)
+        self.scale[which] = np.sqrt(share * (1 - share))
 
     def named_arrays(self) -> dict[str, Vector]:
         shapes = self.layout.shapes

@@ -26,7 +26,7 @@ class Linear(_Network, frozen=True, tag="linear"):
     """Logistic regression, proportional hazards or both."""
 
     title = "linear"
-    # Scale the inputs so that a patient's have about this length, shared equally by the kinds.
+    # Scale the inputs so that a patient's have about this length.
     # One clipping norm and learning rate then suit any number of features.
     input_length: Positive | None = None
 
@@ -93,7 +93,7 @@ class Recipe(Strict, frozen=True):
     equal_weights: bool = False
     # The site that the model is for. Its patients count `target_weight` times.
     target: Name | None = None
-    target_weight: Annotated[float, Meta(ge=1, le=100)] = 2.0
+    target_weight: Annotated[float, Meta(ge=1, le=100)] = 4.0
 
     strategy: Strategy = "fedavg"
     # Left out, it suits the strategy.

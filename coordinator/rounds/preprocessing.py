@@ -34,6 +34,7 @@ def apply_census(model: Model, means: Vector, mass: float, memory: dict[str, Vec
         found = means[start : start + part.size].astype(np.float64) / factor
         start += part.size
         _apply_part(model, part, found, blank / factor, mass)
+    model.scale_yes_or_no_inputs()
     # Sums of junk can spoil a model, but never make it non-finite.
     np.clip(model.record, -1e15, 1e15, out=model.record)
 

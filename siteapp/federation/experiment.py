@@ -212,7 +212,8 @@ def _train(design: Design, setting: Setting, cohorts: list[Cohort], seed: str) -
         seed=seed,
         device=device,
         shared_noise=setting.shared_noise,
-        target=target,
+        # Tuning would trust too much a model that had been fitted to the same patients.
+        target=None if setting.training == "tuned" else target,
         rho=setting.rho,
     )
     if setting.training == "tuned":

@@ -40,7 +40,7 @@ def standardise(encoded: Vector, centre: Vector, scale: Vector, limit: float = _
 def network_inputs(encoded: Vector, model: Model) -> Vector:
     inputs = standardise(encoded, model.centre, model.scale, _COUNT_LIMIT)
     for kind, place in model.layout.blocks.items():
-        if kind not in ("variants", "mutations"):
+        if kind != "variants":
             np.clip(inputs[:, place], -_LIMIT, _LIMIT, out=inputs[:, place])
     inputs *= model.layout.gain
     return inputs

@@ -28,6 +28,7 @@ _FOLDS = 5
 _FREEDOMS = (0.25, 0.5, 1.0, 2.0, 4.0)
 # The same for the factor on each kind's share of the federated score.
 _TRUST_DOUBT = 0.5
+_WIDE = 100
 _MOST_EPOCHS, _MOST_STEPS, _PATIENCE = 100, 2000, 10
 
 
@@ -82,9 +83,11 @@ def _measure(model: Model, encoded: Vector, outcomes: Outcomes) -> None:
             spread = np.nan_to_num(np.nanstd(encoded.astype(np.float64), axis=0))
         for kind, place in layout.blocks.items():
             if layout.study.features[kind].scaling != "each":
-                spread[place] = np.sqrt(np.mean(spread[place] ** 2))
+                # Halfway to the kind's, so that a feature that barely varies isn't blown up.
+                spread[place] = np.sqrt((spread[place] ** 2 + np.mean(spread[place] ** 2)) / 2)
         model.centre[:] = np.where(np.isnan(centre), model.centre, centre)
         model.scale[:] = np.where(spread > 1e-6 * layout.spread, spread, model.scale)
+        model.scale_yes_or_no_inputs()
     positives = outcomes.label.sum()
     model.log_odds[:] = np.log((positives + 1) / (outcomes.labelled.sum() - positives + 1))
     events = np.bincount(np.searchsorted(layout.edges, outcomes.days), outcomes.event, layout.bins)
@@ -100,12 +103,13 @@ def _ridge(network: Network, batch: Batch, given: torch.Tensor, fold_of: torch.T
     layout, inputs = network.layout, batch.inputs
     (heads, width), models, kinds = given.shape, _FOLDS + 1, len(layout.blocks)
     held_out = (fold_of == torch.arange(models)[:, None]).float()
-    length = max(float(inputs.square().sum(dim=1).mean().sqrt()), 1e-3)
+    room = torch.from_numpy(_room(layout))
+    room /= max(float((inputs * room).square().sum(dim=1).mean().sqrt()), 1e-3)
     kind_of = torch.arange(kinds).repeat_interleave(torch.tensor([*layout.widths.values()]))
 
     def weights_of(free: torch.Tensor, freedom: float) -> tuple[torch.Tensor, torch.Tensor]:
         own, trust, bias = torch.split(free.view(models, heads, -1), [width, kinds, 1], dim=2)
-        return own * (freedom / length) + given * (1 + _TRUST_DOUBT * trust[..., kind_of]), bias
+        return own * freedom * room + given * (1 + _TRUST_DOUBT * trust[..., kind_of]), bias
 
     def losses(free: torch.Tensor, freedom: float) -> torch.Tensor:
         slopes, bias = weights_of(free, freedom)
@@ -127,6 +131,15 @@ def _ridge(network: Network, batch: Batch, given: torch.Tensor, fold_of: torch.T
             break
         best = loss, free, freedom
     return torch.cat([each[-1].flatten() for each in weights_of(*best[1:])]).numpy()
+
+
+def _room(layout: Layout) -> Vector:
+    """Each weight's relative freedom. All features of the wide kinds get the same."""
+    widths = np.array([*layout.widths.values()])
+    wide, room = np.repeat(widths >= _WIDE, widths), np.ones(layout.width, np.float32)
+    if wide.any():
+        room[wide] = np.sqrt(np.mean(layout.gain[wide] ** 2)) / layout.gain[wide]
+    return room
 
 
 def _stop_early(network: Network, batch: Batch, fold_of: torch.Tensor) -> Vector:
