@@ -22,13 +22,25 @@ from threading import Event
 import numpy as np
 from cryptography.hazmat.primitives import serialization
 
+from benchmarks.full_size import full_size_study
 from benchmarks.memory import peak_memory
 from coordinator.authority import Authority
 from coordinator.contract import tls
 from coordinator.contract.layout import Layout
+from coordinator.contract.study import parse_study
+from siteapp.federation.generated import synthetic_cohort
+from siteapp.federation.records import Budget
 from siteapp.federation.site import Site
 from siteapp.intake.load import load_cohort
-from tests.support import PASSPHRASE, Federation, free_port, is_listening, wait_until
+from tests.support import (
+    PASSPHRASE,
+    Federation,
+    edited,
+    free_port,
+    icb_study,
+    is_listening,
+    wait_until,
+)
 
 TRAINING_COHORTS = ("hugo2016", "riaz2017", "liu2019", "imvigor210")
 os.environ["OMP_NUM_THREADS"] = "1"
@@ -38,14 +50,14 @@ class IdleTrainer:
     """No training, and so no noise. Masks, the ledger and the transport are the product's."""
 
     def __init__(self, layout):
-        self.totals = {"census": layout.census.size, "train": layout.weight_count}
+        self.census_size = layout.census.size
 
     def count(self, mechanism):
         return 100.0
 
     def contribute(self, phase, model, mechanism, patients):
         mechanism.uses_left = 0
-        return model.weights if phase == "train" else np.zeros(self.totals[phase], np.float32)
+        return model.weights if phase == "train" else np.zeros(self.census_size, np.float32)
 
     def local_losses(self, model):
         return None, None
@@ -67,20 +79,22 @@ def take_part(home, account_id, train):
     return times
 
 
-def run_cohortium(folder, sites, options, settings, *, template="icb-response", data=None):
-    """Each site's times, the coordinator's peak memory, and the study's layout."""
+def run_cohortium(folder, study_file, cohorts, *, train):
+    """Each site's times, and the coordinator's peak memory."""
     with Federation(folder) as federation:
+        (folder / "study.toml").write_text(study_file.text, "utf-8")
+        federation.run("study", "open", folder / "study.toml")
         federation.serve()
-        hospitals = [federation.enrol(f"Site {number}") for number in range(sites)]
-        study = federation.open_study("trial", *options, template=template, sites=sites, **settings)
-        for hospital, cohort in zip(hospitals, data or [], strict=False):
-            hospital.data = cohort
-        accounts = [hospital.approve().id for hospital in hospitals]
-        homes, train = [each.home for each in hospitals], [settings == {}] * sites
-        pool = ProcessPoolExecutor(sites, multiprocessing.get_context("spawn"))
+        homes, accounts = [], []
+        for number, cohort in enumerate(cohorts):
+            hospital = federation.enrol(f"Site {number}")
+            [offer] = hospital.site.offers(hospital.site.federations()[0])
+            accounts.append(hospital.site.join(offer, cohort, Budget(epsilon=1)).id)
+            homes.append(hospital.home)
+        pool = ProcessPoolExecutor(len(homes), multiprocessing.get_context("spawn"))
         with pool, peak_memory(federation.process.pid) as memory:
-            times = list(pool.map(take_part, homes, accounts, train))
-    return times, memory.peak, Layout(study.study)
+            times = list(pool.map(take_part, homes, accounts, [train] * len(homes)))
+    return times, memory.peak
 
 
 def run_flower(folder, python, **job):
@@ -117,14 +131,11 @@ def round_seconds(times):
 
 
 def compare_rounds(folder, arguments):
-    rounds, options, shape = 300, [], {}
-    if arguments.work == "large":
-        from benchmarks.full_size import write_full_size_study
-
-        rounds, (options, cohort) = 7, write_full_size_study(folder)
-        shape = {"template": "multiomics-survival", "data": [cohort] * arguments.sites}
-    settings = {"rounds": rounds, "validation_share": 0}
-    ours, our_memory, layout = run_cohortium(folder, arguments.sites, options, settings, **shape)
+    is_large, sites = arguments.work == "large", arguments.sites
+    rounds, usual = (7, full_size_study(sites)) if is_large else (300, icb_study(sites=sites))
+    study_file = parse_study(edited(usual.text, rounds=rounds, validation_share=0))
+    layout, cohort = Layout(study_file.study), synthetic_cohort(study_file.study, 20, 0)
+    ours, our_memory = run_cohortium(folder, study_file, [cohort] * sites, train=False)
     shapes = [parameter.shape for parameter in layout.parameters]
     theirs, their_memory = run_flower(
         folder, arguments.peer, sites=arguments.sites, rounds=rounds, shapes=shapes, train=False
@@ -136,12 +147,13 @@ def compare_rounds(folder, arguments):
 
 
 def compare_studies(folder, arguments):
-    data, seconds = [arguments.data / name for name in TRAINING_COHORTS], {}
+    study, seconds = icb_study().study, {}
+    cohorts = [load_cohort(study, [arguments.data / name])[0] for name in TRAINING_COHORTS]
     for recipe in ("published", "default"):
-        times, _, layout = run_cohortium(folder / recipe, 4, ["--recipe", recipe], {}, data=data)
+        study_file = icb_study(sites=4, recipe=recipe)
+        times, _ = run_cohortium(folder / recipe, study_file, cohorts, train=True)
         seconds[recipe] = max(each[-1] for each in times) - min(each[0] for each in times)
-    for number, files in enumerate(data):
-        cohort, _ = load_cohort(layout.study, [files])
+    for number, cohort in enumerate(cohorts):
         # Four fifths, since Cohortium holds out the rest.
         kept = np.arange(len(cohort)) % 5 > 0
         x = np.log2(cohort.features["expression"][kept] + 1).astype(np.float32)

@@ -1,4 +1,4 @@
-"""The peak resident memory of another process."""
+"""The peak resident memory of a process; `None` is this one."""
 
 import threading
 from contextlib import contextmanager, suppress
