@@ -93,7 +93,9 @@ def save_pdf(session: Session, document: Document, path: Path) -> Job[None]:
     return session.worker.call(tasks.site.save_file, path, bytes(buffer.data().data()))
 
 
-def study_review(study_file: StudyFile, federation: Federation, sites: Sequence[str]) -> Document:
+def study_review(
+    study_file: StudyFile, federation: Federation | None, sites: Sequence[str]
+) -> Document:
     document = _about(tr("Study review"), study_file, federation, sites)
     study = study_file.study
     document.section(tr("What leaves the site")).bullets(description.what_leaves(study))
@@ -148,13 +150,13 @@ def privacy_report(evidence: Evidence) -> Document:
 
 
 def _about(
-    kind: str, study_file: StudyFile, federation: Federation, sites: Sequence[str]
+    kind: str, study_file: StudyFile, federation: Federation | None, sites: Sequence[str]
 ) -> Document:
     study = study_file.study
     document = Document(kind).section(study.title, study.purpose)
     document.facts(
         [
-            (tr("This site"), federation.site),
+            *([(tr("This site"), federation.site)] if federation else []),
             *study_facts(study, federation, sites),
             (tr("Method"), description.describe_recipe(study)),
             (tr("Study's SHA-256"), grouped(study_file.digest)),

@@ -98,6 +98,7 @@ class Session(QObject):
     def refresh(self, then: Then = _nothing) -> None:
         def keep(overview: Overview) -> None:
             self.overview = overview
+            self.offers = {f.id: self.offers.get(f.id, []) for f in self.federations}
             self.changed.emit()
             then()
 
@@ -128,8 +129,9 @@ class Session(QObject):
     def studies(self) -> list[StudyLine]:
         return self.overview.ledger.studies if self.overview else []
 
-    def federation_of(self, account_id: str) -> Federation:
-        return next(each for each in self.federations if account_id.startswith(each.id))
+    def federation_of(self, account_id: str) -> Federation | None:
+        """None once the site has left it."""
+        return next((each for each in self.federations if account_id.startswith(each.id)), None)
 
     def file_name(self, name: str) -> str:
         """What the demo saves says so in its name."""
@@ -141,6 +143,10 @@ class Session(QObject):
     def offer(self, account_id: str) -> StudyOffer | None:
         offers = (offer for listed in self.offers.values() for offer in listed)
         return next((offer for offer in offers if offer.account_id == account_id), None)
+
+    @property
+    def is_set_up(self) -> bool:
+        return self.state == "open" and bool(self.federations or self.studies)
 
     def has_joined(self, account_id: str) -> bool:
         """A study that was left before anything was sent can be joined anew."""

@@ -56,8 +56,10 @@ class Sidebar(QFrame):
         self._session.go.page.emit(name)
 
     def _refresh(self) -> None:
+        # Looking around must not make a site: a backup can be restored only where there is none.
+        has_site = self._session.state in ("open", "locked")
         for name, button in self._buttons.items():
-            button.setEnabled(name in ("home", "help") or self._session.state != "starting")
+            button.setEnabled(has_site or name in ("home", "help"))
         if overview := self._session.overview:
             left, cap = map(epsilon_text, (overview.ledger.epsilon_left, overview.ledger.cap))
             self._room.setText(tr("Budget left\nε = {} of {}").format(left, cap))

@@ -93,7 +93,7 @@ class MainWindow(QWidget):
         return self.view.page if isinstance(self.view, Flow) else self.view
 
     def open_page(self, name: str) -> None:
-        if name == "home" and not (self.session.state == "open" and self.session.federations):
+        if name == "home" and not self.session.is_set_up:
             name = "welcome"
         if name in ("welcome", "help", "invitation"):
             self._show(name, _PAGES[name])
@@ -175,7 +175,7 @@ class MainWindow(QWidget):
         self.demo_window.summon(None)
 
     def _leave_welcome(self) -> None:
-        if self._shown == "welcome" and self.session.state == "open" and self.session.federations:
+        if self._shown == "welcome" and self.session.is_set_up:
             self.open_page("home")
 
     def _ask_passphrase(self, failure: Failure, retry: Callable[[], object]) -> None:

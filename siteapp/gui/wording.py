@@ -10,15 +10,20 @@ from siteapp.federation.records import Federation
 from siteapp.gui.text import local_time, tr
 
 
+def federation_name(federation: Federation | None) -> str:
+    return federation.name if federation else tr("A federation that this site has left")
+
+
 def study_facts(
-    study: Study, federation: Federation, sites: Sequence[str]
+    study: Study, federation: Federation | None, sites: Sequence[str]
 ) -> list[tuple[str, str]]:
-    others = ", ".join(site for site in sites if site != federation.site) or tr("None yet")
+    ours = federation and federation.site
+    others = ", ".join(site for site in sites if site != ours) or tr("None yet")
     rules = study.participation
     return [
         (tr("Study"), study.name),
         (tr("Lead"), study.lead),
-        (tr("Federation"), federation.name),
+        (tr("Federation"), federation_name(federation)),
         (tr("Other sites"), others),
         (tr("Size"), tr("{} sites, and never fewer than {}").format(rules.sites, rules.min_sites)),
     ]

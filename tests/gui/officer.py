@@ -137,6 +137,8 @@ class Officer:
         self.clicks += 1
 
     def save(self, button, path):
+        # Or else the file dialog would ask before replacing it.
+        path.unlink(missing_ok=True)
         self.click(button)
         self.choose(path)
         self.sees(f"Saved {path.name}.")

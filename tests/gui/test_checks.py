@@ -71,7 +71,7 @@ def test_answers_and_progress_are_saved_and_the_command_uses_them(
     officer.open_tab("Mapping")
     officer.pick("'SD'", "Progressive disease")
     benefit = sum(line.endswith(("CR", "PR")) for line in clinical.read_text("utf-8").splitlines())
-    officer.sees(f"CR or PR or SD: {benefit}.")
+    officer.sees(f"CR or PR or SD ({benefit})")
     officer.pass_checks()
     officer.click("Very strict")
     officer.wait(lambda: officer.buttons("Join with ε = 0.5"))
@@ -81,7 +81,7 @@ def test_answers_and_progress_are_saved_and_the_command_uses_them(
     officer.unlock()
     officer.sees("60 patients; checked")
     officer.click("Continue: trial")
-    officer.sees(f"CR or PR or SD: {benefit}.")
+    officer.sees(f"CR or PR or SD ({benefit})")
     officer.click("Continue")
     officer.wait(lambda: officer.buttons("Join with ε = 0.5"))
 

@@ -76,5 +76,8 @@ def test_an_old_backup_is_restored_found_out_and_written_off(
     officer.click("Write off")
     officer.type("Reason", "The disk failed")
     officer.click("Write off")
+    officer.sees("ε must be between")
+    officer.type("Missing ε", "1")
+    officer.click("Write off")
     officer.wait(lambda: "out of date" not in officer.text and "ε = 7.87" in officer.text)
     assert officer.session.overview.ledger.epsilon_spent == 1

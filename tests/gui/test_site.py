@@ -16,6 +16,7 @@ def test_a_first_start_makes_nothing_and_bad_invitations_are_explained(
     hospital = federation.invite("Ours")
     officer = open_window(hospital.home)
     officer.wait(lambda: officer.buttons("Try the demo"))
+    assert not officer.buttons("Settings")
     damaged = tmp_path / "damaged.cohortium"
     damaged.write_text("{")
     officer.drop(damaged)

@@ -9,6 +9,7 @@ from python_calamine import CalamineWorkbook
 from coordinator.templates import template_names
 from siteapp.federation.synthetic import write_cohort
 from siteapp.gui.widgets.plot import Plot
+from tests.gui.habits import faults_of
 
 FORMULA = "=1+1"
 
@@ -30,9 +31,14 @@ def test_from_invitation_to_results_and_scores(template, federation, open_window
     results = ours.site.archive(ours.site.accounts()[0].id).results()
     officer.sees(results.verdict)
     assert f"{results.metrics[0].local.value:.2f}" in officer.text
-    charts = [plot.heading.text() for plot in officer.visible(Plot)]
-    assert ("Survival by risk group" in charts) == bool(study.outcome.survival)
-    assert ("ROC curve" in charts) == ("Calibration" in charts) == bool(study.outcome.binary)
+    assert ("Survival by risk group" in officer.text) == bool(study.outcome.survival)
+    if study.outcome.binary:
+        officer.open_tab("ROC and calibration")
+        assert [plot.heading.text() for plot in officer.visible(Plot)] == [
+            "ROC curve",
+            "Calibration",
+        ]
+    assert faults_of(officer) == []
     officer.open_tab("Features that matter")
     officer.sees("no proof of a cause")
     model = officer.save("Save the model", tmp_path / "model.safetensors")
@@ -64,7 +70,11 @@ def test_from_invitation_to_results_and_scores(template, federation, open_window
     )
     assert by_window == pytest.approx(by_command) and f"'{FORMULA}" in by_window
     workbook = officer.save("Export for Excel", tmp_path / "scores.xlsx")
-    rows = CalamineWorkbook.from_path(workbook, load_merged_cells=False).get_sheet_by_index(0).to_python()
+    rows = (
+        CalamineWorkbook.from_path(workbook, load_merged_cells=False)
+        .get_sheet_by_index(0)
+        .to_python()
+    )
     assert {row[0]: row[1] for row in rows[1:]} == pytest.approx(shown) and FORMULA in shown
     with zipfile.ZipFile(workbook) as parts:
         assert b"<f" not in parts.read("xl/worksheets/sheet1.xml")

@@ -71,6 +71,16 @@ def test_a_leads_words_stay_text_on_the_page_and_in_the_documents(federation, op
     assert "ε = 2, δ = 1e-05" in report and "Number of releases: 12." in report
     assert "SYNTHETIC" not in report
 
+    officer.click("Home")
+    officer.click("Leave")
+    officer.type("Reason", "The consortium has ended")
+    officer.click("Leave")
+    officer.sees("A federation that this site has left")
+    officer.click("Results")
+    officer.click("5  Training")
+    officer.save("Privacy report", hospital.folder / "report.pdf")
+    assert hospital.site.federations() == []
+
 
 def test_a_cells_tooltip_is_not_markup(qtbot):
     table = Table("cells")

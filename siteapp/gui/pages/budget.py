@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
-from PySide6.QtWidgets import QCheckBox, QSlider
+from PySide6.QtWidgets import QApplication, QCheckBox, QSlider
 
 from coordinator.contract.description import describe_shared_noise
 from coordinator.contract.messages import MAX_EPSILON, MIN_EPSILON
@@ -41,7 +41,7 @@ class BudgetPage(Page):
         self._cost = AccuracyEstimate(self._session)
         figures = evenly(self._meaning, self._cost, self._left)
         add(self.body, self._chooser(), figures, self._options(), None)
-        self._settle = QTimer(self, singleShot=True, interval=_SETTLE_MS)
+        self._settle = QTimer(self, singleShot=True)
         self._settle.timeout.connect(self._ask)
         self._join = Button("", self._approve, "primary")
         self._terms = Label(role="muted")
@@ -62,6 +62,8 @@ class BudgetPage(Page):
         self._shared.setChecked(budget.shared_noise)
         self._permanent.setChecked(budget.permanent_ids)
         self._follow()
+        # Join is where the last page's Continue was, and a double click must not reach it.
+        self._settle.start(QApplication.doubleClickInterval())
 
     @property
     def budget(self) -> Budget:
@@ -129,7 +131,7 @@ class BudgetPage(Page):
         self._join.setText(tr("Join with ε = {}").format(epsilon_text(epsilon)))
         if self._job:
             self._job.drop()
-        self._settle.start()
+        self._settle.start(_SETTLE_MS)
 
     def _ask(self) -> None:
         session, budget = self._session, self.budget

@@ -23,7 +23,7 @@ class ChecksPage(Page):
         self._meter, self._doing = Meter(tr("Reading the files")), Label()
         self._cancel = Button(tr("Cancel"), reading.reset)
         self._busy = Card("", row((column(self._doing, self._meter, spacing=6), 1), self._cancel))
-        self._content = column()
+        self._content = column(None)
         add(self.body, self._busy, (self._content, 1))
         self._again = Button(tr("Check again"), reading.check)
         self._next = Button(tr("Continue"), self._proceed, "primary")
@@ -77,7 +77,8 @@ class ChecksPage(Page):
             return
         text = tr("Ready: {}.").format(patients_text(report.patients))
         if self._reading.need_outcome:
-            text += "".join(f" {name}: {n:,}." for name, n in report.outcome_counts.items())
+            counts = ", ".join(f"{name} ({n:,})" for name, n in report.outcome_counts.items())
+            text += f" {tr('Outcomes: {}.').format(counts)}"
         if warnings := sum(finding.level == "warning" for finding in report.findings):
             read = trn("Read the warning below.", "Read the {} warnings below.", warnings)
             text += f" {read.format(warnings)}"

@@ -1,9 +1,9 @@
 """Home: the budget, the studies, the federations and the saved cohorts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from siteapp.federation.records import Federation
 from siteapp.gui.doctor import run_doctor
@@ -12,6 +12,7 @@ from siteapp.gui.session import POLL_SECONDS, Session
 from siteapp.gui.standing import standing_of
 from siteapp.gui.text import epsilon_text, patients_text, tr
 from siteapp.gui.widgets.basics import (
+    Action,
     Button,
     Card,
     Figure,
@@ -21,12 +22,16 @@ from siteapp.gui.widgets.basics import (
     add,
     column,
     evenly,
+    facts,
     group,
     refill,
     row,
     rule,
 )
+from siteapp.gui.widgets.dialogs import Dialog
 from siteapp.gui.widgets.page import Page
+from siteapp.gui.wording import federation_name
+from siteapp.gui.worker import tasks
 from siteapp.gui.worker.records import SavedCohort
 
 
@@ -49,8 +54,8 @@ class _StudyRow(QWidget):
         if line and session.overview and session.has_joined(self._id):
             standing = standing_of(line, session.runs.of(self._id))
             self._pill.display(standing.word, standing.level)
-            names = {each.id: each.name for each in session.federations}
-            title, parts = session.overview.titles[line.id], [line.name, names[line.federation]]
+            where = federation_name(session.federation_of(line.id))
+            title, parts = session.overview.titles[line.id], [line.name, where]
             spent = map(epsilon_text, (standing.epsilon, standing.budget))
             parts.append(tr("ε = {} of {}").format(*spent))
             self._open.setText(tr("Results") if line.state == "finished" else tr("Open"))
@@ -124,7 +129,10 @@ class HomePage(Page):
         for each in self._rows.values():
             each.refresh()
         if self._differs("federations", (session.federations, dict(session.unreachable))):
-            refill(self._federations, *_ruled([*map(self._federation, session.federations)], ""))
+            refill(
+                self._federations,
+                *_ruled([*map(self._federation, session.federations)], tr("None.")),
+            )
         if self._differs("cohorts", list(session.desk.cohorts)):
             nothing = tr("Files that pass the checks are listed here, to use again.")
             refill(self._cohorts, *_ruled([*map(self._cohort, session.desk.cohorts)], nothing))
@@ -145,7 +153,29 @@ class HomePage(Page):
         )
         test = partial(run_doctor, self, self._session, federation)
         pills = [] if problem is None else [pill]
-        return _entry(federation.name, detail, (tr("Test the connection"), test), *pills)
+        links: list[Action] = [(tr("Test the connection"), test)]
+        if not self._session.is_demo:
+            links.append((tr("Leave…"), partial(self._leave, federation)))
+        return _entry(federation.name, detail, links, *pills)
+
+    def _leave(self, federation: Federation) -> None:
+        def leave(dialog: Dialog) -> None:
+            job = session.worker.call(tasks.site.leave, federation.id, reason.text())
+            dialog.await_job(job, stop_its_studies)
+
+        def stop_its_studies(_: None) -> None:
+            for line in session.studies:
+                if line.federation == federation.id:
+                    session.runs.stop(line.id)
+            session.refresh()
+
+        session, reason = self._session, QLineEdit()
+        text = tr(
+            "This site withdraws from the studies of {}, and needs a new invitation to return. "
+            "Its finished models and its ledger stay."
+        ).format(federation.name)
+        fields = facts([(tr("Reason"), reason)])
+        Dialog(self, tr("Leave the federation?"), text, fields, confirm=tr("Leave"), action=leave)
 
     def _cohort(self, cohort: SavedCohort) -> QWidget:
         def forget() -> None:
@@ -154,14 +184,13 @@ class HomePage(Page):
             self.refresh()
 
         detail = tr("{}; checked {}").format(patients_text(cohort.patients), cohort.checked)
-        return _entry(cohort.name, detail, (tr("Remove from this list"), forget))
+        return _entry(cohort.name, detail, [(tr("Remove from this list"), forget)])
 
 
-def _entry(
-    title: str, detail: str, link: tuple[str, Callable[[], object]], *beside: QWidget
-) -> QWidget:
+def _entry(title: str, detail: str, links: Sequence[Action], *beside: QWidget) -> QWidget:
+    buttons = (Button(*link, "link") for link in links)
     heading = row((Label(title, "strong"), 1), *beside)
-    return group(heading, Label(detail, "muted"), row(Button(*link, "link"), None), spacing=1)
+    return group(heading, Label(detail, "muted"), row(*buttons, None), spacing=1)
 
 
 def _ruled(rows: Sequence[QWidget], nothing: str) -> list[Item]:

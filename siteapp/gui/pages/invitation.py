@@ -82,7 +82,7 @@ class InvitationPage(Page):
 
     def _look_around(self, federation: Federation) -> None:
         def move_on() -> None:
-            offers = self._session.offers[federation.id]
+            offers = self._session.offers.get(federation.id, [])
             if len(offers) == 1:
                 self._session.go.study.emit(offers[0].account_id)
             else:

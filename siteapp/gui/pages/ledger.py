@@ -11,6 +11,7 @@ from siteapp.gui.widgets.basics import Banner, Button, Figure, Label, add, evenl
 from siteapp.gui.widgets.dialogs import Dialog, epsilon_field
 from siteapp.gui.widgets.page import Page
 from siteapp.gui.widgets.table import Table
+from siteapp.gui.wording import federation_name
 from siteapp.gui.worker import tasks
 from siteapp.gui.worker.loop import Work
 
@@ -47,14 +48,13 @@ class LedgerPage(Page):
         }
         for figure, (detail, epsilon) in zip(self._figures, figures.items(), strict=True):
             figure.display(f"ε = {epsilon_text(epsilon)}", detail)
-        names = {each.id: each.name for each in self._session.federations}
         header = [tr("Study"), tr("Federation"), tr("Joined"), tr("State"), tr("Patients")]
         self.table.display(
             [*header, tr("Budget ε"), tr("Spent ε"), tr("Charged to")],
             [
                 [
                     line.name,
-                    names[line.federation],
+                    federation_name(self._session.federation_of(line.id)),
                     local_time(line.joined)[:10],
                     state_text(line.state),
                     line.patients,
@@ -67,7 +67,8 @@ class LedgerPage(Page):
         )
         stale = tr(
             "This ledger came from a backup, or a coordinator has received more than it holds. "
-            "Restore the newest backup, or write off what is missing."
+            "Restore the newest backup, or write off what is missing. If it was never restored, "
+            "that coordinator is wrong: leave its federation, on the home page."
         )
         write_off = (tr("Write off…"), self._write_off)
         self._stale.say("error", stale if ledger.out_of_date else "", write_off)
@@ -79,7 +80,9 @@ class LedgerPage(Page):
             "much, and studies that were running count as fully spent and end here. Give 0 only "
             "if nothing at all was sent after the backup."
         )
-        field = epsilon_field(tr("Missing ε"), 1, 0, MAX_EPSILON)
+        # Only the officer knows the figure, so the field starts at one that the ledger refuses.
+        field = epsilon_field(tr("Missing ε"), -MIN_EPSILON, -MIN_EPSILON, MAX_EPSILON)
+        field.setSpecialValueText("?")
         _decide(self, self._session, tr("Write off"), text, field, tasks.site.write_off)
 
     def _withdraw_patients(self) -> None:

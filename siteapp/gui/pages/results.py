@@ -1,20 +1,34 @@
 """How the finished model does on this site's held-out patients."""
 
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
 from siteapp.gui.exports import save_model, save_privacy_report
 from siteapp.gui.session import Session
 from siteapp.gui.text import tr
-from siteapp.gui.widgets.basics import Banner, Button, Figure, Label, add, evenly, group
+from siteapp.gui.widgets.basics import (
+    Banner,
+    Button,
+    Figure,
+    Label,
+    add,
+    column,
+    evenly,
+    group,
+    refill,
+    row,
+)
 from siteapp.gui.widgets.page import Page, Tabs
 from siteapp.gui.widgets.table import Table
 from siteapp.gui.worker import tasks
 from siteapp.gui.worker.records import Joined
-from siteapp.learning.results import Chart, Estimate, Metric, Results
+from siteapp.learning.results import Chart, Estimate, Influence, Metric
 
-_FEATURES_SHOWN = 10
+_FEATURES_SHOWN = 12
+_FIGURES_WIDTH = 230
 
 
 class ResultsPage(Page):
@@ -26,8 +40,8 @@ class ResultsPage(Page):
             None,
             Button(tr("Save the model…"), lambda: save_model(self, session, account_id), "primary"),
         )
-        self._verdict = Banner()
-        add(self.body, self._verdict, None)
+        self._verdict, self._content = Banner(), row(column(None))
+        add(self.body, self._verdict, (self._content, 1))
         session.worker.call(tasks.site.joined, account_id).then(self._display).on_failure(self.fail)
 
     def _display(self, joined: Joined) -> None:
@@ -36,20 +50,17 @@ class ResultsPage(Page):
         local = tr("{}. These figures are exact, so they stay on this computer.")
         self.subtitle.setText(local.format(joined.study_file.study.title))
         self._verdict.say("good" if results.better_than_chance else "warning", results.describe())
-        views = {
-            title: partial(view, results)
-            for title, view, shown in (
-                (tr("Charts"), _charts, results.charts),
-                (tr("Features that matter"), _features, results.features),
-                (tr("All measures"), _measures, results.metrics),
-                (tr("Notes"), _notes, results.notes),
-            )
-            if shown
+        parts: dict[str, tuple[Callable[[Any], QWidget], Sequence[object]]] = {
+            tr("Survival"): (_charts, [each for each in results.charts if each.steps]),
+            tr("ROC and calibration"): (_charts, [c for c in results.charts if not c.steps]),
+            tr("Features that matter"): (_features, results.features),
+            tr("All measures"): (_measures, results.metrics),
+            tr("Notes ({})").format(len(results.notes)): (_notes, results.notes),
         }
-        if results.metrics:
-            self.body.insertLayout(self.body.count() - 1, evenly(*_headline(results.metrics[0])))
-        if views:
-            self.body.insertWidget(self.body.count() - 1, Tabs(tr("Results"), views), 1000)
+        views = {title: partial(view, shown) for title, (view, shown) in parts.items() if shown}
+        figures = group(*_headline(results.metrics[0]) if results.metrics else (), None)
+        figures.setFixedWidth(_FIGURES_WIDTH if results.metrics else 0)
+        refill(self._content, figures, (Tabs(tr("Results"), views), 1) if views else None)
 
 
 def _headline(metric: Metric) -> list[Figure]:
@@ -58,15 +69,15 @@ def _headline(metric: Metric) -> list[Figure]:
         low, high = (format(end, form) for end in (estimate.low, estimate.high))
         return Figure(name, format(estimate.value, form), interval.format(low, high))
 
-    figures = [figure(tr("{} of the federated model").format(metric.name), metric.federated)]
+    figures = [figure(tr("{}, federated").format(metric.name), metric.federated)]
     if metric.local and metric.difference:
-        figures.append(figure(tr("Trained at this site alone"), metric.local))
+        figures.append(figure(tr("{}, this site alone").format(metric.name), metric.local))
         figures.append(figure(tr("Difference"), metric.difference, "+z.2f"))
     return figures
 
 
-def _charts(results: Results) -> QWidget:
-    return group(evenly(*map(_chart, results.charts)))
+def _charts(charts: Sequence[Chart]) -> QWidget:
+    return group(evenly(*map(_chart, charts)))
 
 
 def _chart(chart: Chart) -> QWidget:
@@ -82,21 +93,21 @@ def _chart(chart: Chart) -> QWidget:
     return plot
 
 
-def _features(results: Results) -> QWidget:
+def _features(features: Sequence[Influence]) -> QWidget:
     from siteapp.gui.widgets.plot import Plot
 
     plot = Plot(
         tr("Right of zero, more of it makes the outcome likelier. This is no proof of a cause."),
         tr("Change in log odds or log hazard, for one standard deviation more"),
     )
-    strongest = results.features[:_FEATURES_SHOWN]
+    strongest = features[:_FEATURES_SHOWN]
     plot.ranking([each.name for each in strongest], [each.effect for each in strongest])
     return plot
 
 
-def _measures(results: Results) -> QWidget:
+def _measures(metrics: Sequence[Metric]) -> QWidget:
     table = Table(tr("All measures"), sortable=False)
-    models = [tr("Federated"), tr("This site alone"), tr("Federated, tuned here")]
+    models = [tr("Federated"), tr("This site alone"), tr("Tuned here")]
     table.display(
         [tr("Measure"), *models, tr("Meaning")],
         [
@@ -105,11 +116,11 @@ def _measures(results: Results) -> QWidget:
                 *(str(value or "—") for value in (each.federated, each.local, each.tuned)),
                 each.meaning,
             ]
-            for each in results.metrics
+            for each in metrics
         ],
     )
     return table
 
 
-def _notes(results: Results) -> QWidget:
-    return group(*map(Label, results.notes), None)
+def _notes(notes: Sequence[str]) -> QWidget:
+    return group(*map(Label, notes), None)

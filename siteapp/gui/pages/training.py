@@ -195,7 +195,8 @@ class TrainingPage(Page):
             self._members.setText(", ".join(sites))
 
     def _test(self) -> None:
-        run_doctor(self, self._session, self._session.federation_of(self._id))
+        if federation := self._session.federation_of(self._id):
+            run_doctor(self, self._session, federation)
 
     def _confirm_withdrawal(self) -> None:
         text = tr(

@@ -66,7 +66,9 @@ class Plot(Card):
         for side, name in (("bottom", x_axis), ("left", y_axis)):
             axis = self._item.getAxis(side)
             axis.enableAutoSIPrefix(False)
-            axis.setStyle(maxTickLevel=0, tickLength=0, tickTextOffset=6)
+            axis.setStyle(
+                hideOverlappingLabels=False, maxTickLevel=0, tickLength=0, tickTextOffset=6
+            )
             axis.setTickDensity(1.5)
             axis.setLabel(html.escape(name))
         self._follow_theme()

@@ -77,7 +77,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
 
     joined: Joined
     line: StudyLine
-    federation: Federation
+    federation: Federation | None
     ledger: LedgerSummary
     guess: float
     releases: list[AuditEntry]

@@ -102,7 +102,7 @@ def evidence(work: Work, account_id: str) -> Evidence:
     return Evidence(
         joined=joined(work, account_id),
         line=line,
-        federation=site.memberships.get(line.federation).federation,
+        federation=next((each for each in site.federations() if each.id == line.federation), None),
         ledger=ledger,
         guess=best_guess(line.epsilon_spent) if line.epsilon_spent else 0.5,
         releases=[
@@ -138,6 +138,10 @@ def set_cap(work: Work, cap: float, reason: str) -> None:
 
 def write_off(work: Work, epsilon: float, reason: str) -> None:
     work.site.write_off(epsilon, reason)
+
+
+def leave(work: Work, federation_id: str, reason: str) -> None:
+    work.site.leave(federation_id, reason)
 
 
 def withdraw_patients(work: Work, patient_ids: list[str]) -> list[str]:
