@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from typing import TypeVar
 
 import msgspec
+import numpy as np
 from websockets.asyncio.connection import Connection
 
 from coordinator.contract.errors import ProtocolError, RefusedError
@@ -63,8 +64,9 @@ class Channel:
                 raise ProtocolError(_WRONG_SHAPE)
             yield chunk
 
-    async def payload(self, size: int) -> bytearray:
-        received = bytearray(size)
+    async def payload(self, size: int) -> memoryview:
+        # Unlike a bytearray, this isn't filled with zeros first.
+        received = np.empty(size, np.uint8).data
         start = 0
         async for chunk in self.chunks(size):
             received[start : start + len(chunk)] = chunk

@@ -95,7 +95,7 @@ class Layout:
                 parts.append(np.full(parameter.size, parameter.initial == "ones", np.float32))
         return Model(self, np.concatenate(parts))
 
-    def decode_model(self, payload: bytes | bytearray) -> "Model":
+    def decode_model(self, payload: memoryview) -> "Model":
         if len(payload) != self.model_bytes:
             raise ProtocolError("The model does not have the shape that the study approves.")
         values = np.frombuffer(payload, "<f4")

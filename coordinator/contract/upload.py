@@ -15,6 +15,8 @@ Words = NDArray[np.uint32]
 # Leaves room for a total of 2¹⁹, so a study can have about 500,000 patients.
 STEPS_PER_UNIT = 1 << 12
 _LARGEST = float(2**31 - 128)
+# Large arrays are converted in parts that stay in the processor's cache.
+_BLOCK = 1 << 16
 
 
 def upload_words(layout: Layout, index: int) -> int:
@@ -36,12 +38,13 @@ def update_unit(recipe: Recipe) -> float:
 
 
 def encode(total: Vector, mass: float, weight: float) -> Words:
-    scaled = np.empty(len(total) + 1, np.float32)
-    scaled[:-1], scaled[-1] = total, mass
-    scaled *= weight * STEPS_PER_UNIT
-    np.rint(scaled, out=scaled)
-    words = np.empty(len(scaled) + 1, np.uint32)
-    np.clip(scaled, -_LARGEST, _LARGEST, out=words[:-1].view(np.int32), casting="unsafe")
+    words = np.empty(len(total) + 2, np.uint32)
+    numbers, scale = words.view(np.int32), weight * STEPS_PER_UNIT
+    for start in range(0, len(total), _BLOCK):
+        scaled = total[start : start + _BLOCK] * np.float32(scale)
+        np.minimum(np.maximum(scaled, -_LARGEST, out=scaled), _LARGEST, out=scaled)
+        numbers[start : start + len(scaled)] = np.rint(scaled, out=scaled)
+    numbers[-2] = min(round(mass * scale), _LARGEST)
     words[-1] = words[:-1].sum(dtype=np.uint32)
     return words
 
@@ -52,7 +55,9 @@ def is_whole(words: Words) -> bool:
 
 
 def decode(words: Words) -> tuple[Vector, float]:
-    """The total and the mass in an upload, or in a sum of uploads."""
-    values = words[:-1].view(np.int32).astype(np.float32)
-    values /= STEPS_PER_UNIT
+    """The total and the mass in an upload, or in a sum of uploads. It overwrites `words`."""
+    numbers, values = words[:-1].view(np.int32), words[:-1].view(np.float32)
+    for start in range(0, len(values), _BLOCK):
+        place = slice(start, start + _BLOCK)
+        values[place] = np.multiply(numbers[place], 1 / STEPS_PER_UNIT, dtype=np.float32)
     return values[:-1], float(values[-1])

@@ -109,7 +109,7 @@ def audit(name, *, copies=1):
         if name == "minibatch":
             # Adam blurs the upload, so this observer sees each step, as the accountant allows.
             return np.reshape(steps, (trials, -1, 17))[:, :, :16].sum(axis=(1, 2))[:, None]
-        decoded = [upload.decode(np.frombuffer(each.payload, np.uint32)) for each in sent]
+        decoded = [upload.decode(np.frombuffer(each.payload, np.uint32).copy()) for each in sent]
         totals, masses = map(np.array, zip(*decoded, strict=True))
         # Where the canary shows: in the count, in one bin, or alike in all 16 genes.
         if name == "evaluation":

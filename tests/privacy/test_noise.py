@@ -100,8 +100,8 @@ def test_masks_cancel_in_the_sum(sites, size, seed):
 
     assert not upload.is_whole(np.sum(uploads[1:], axis=0, dtype=np.uint32))
     summed = np.sum(uploads, axis=0, dtype=np.uint32)
-    total, mass = upload.decode(summed)
     assert upload.is_whole(summed)
+    total, mass = upload.decode(summed)
     assert mass == 15 * sites
     plain = 0.5 * values.sum(axis=0, dtype=np.float64)
     assert np.abs(total - plain).max() <= sites / upload.STEPS_PER_UNIT
