@@ -77,12 +77,21 @@ class Worker(QObject):
     def launch(self) -> None:
         self._line = self._line or _Line(self._received.emit)
 
-    def close(self, patience: float = 3.0) -> None:
+    def close(self, patience: float = 5.0) -> None:
         """Let the tasks stop by themselves for so many seconds, and then end the process."""
         line, self._line = self._line, None
         self._jobs.clear()
         if line:
             line.close(patience)
+
+    def abandon(self) -> None:
+        """End the process at once, without making the window wait for its memory to be freed."""
+        line, self._line = self._line, None
+        self._jobs.clear()
+        if line:
+            line.hang_up()
+            line.process.kill()
+            threading.Thread(target=line.close, args=(0,)).start()
 
     def call(
         self, task: Callable[Concatenate[Work, P], T], *args: P.args, **kwargs: P.kwargs
@@ -138,19 +147,24 @@ class _Line:
     """One process and its pipe. Threads do the reading and writing, which can block."""
 
     def __init__(self, deliver: Callable[[object], None]) -> None:
+        self._deliver = deliver
         self._pipe, far_end = multiprocessing.Pipe()
         self._stack = ExitStack()
         self.process = self._stack.enter_context(start_child(serve, far_end))
         far_end.close()
         self._writer = ThreadPoolExecutor(1)
-        self._reader = threading.Thread(target=self._read, args=(deliver,), daemon=True)
+        self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
 
     def send(self, message: Call | Stop | Answer | None) -> None:
         # A broken pipe needs no handling here: the reader reports the same death.
         self._writer.submit(self._pipe.send, message)
 
+    def hang_up(self) -> None:
+        self._deliver = lambda _: None
+
     def close(self, patience: float) -> None:
+        self.hang_up()
         self.send(None)
         self.process.join(patience)
         self._stack.close()
@@ -158,13 +172,14 @@ class _Line:
         self._reader.join()
         self._pipe.close()
 
-    def _read(self, deliver: Callable[[object], None]) -> None:
+    def _read(self) -> None:
         try:
             with suppress(EOFError, OSError):
                 while True:
-                    deliver(self._pipe.recv())
+                    reply = self._pipe.recv()
+                    self._deliver(reply)
         finally:
-            deliver(self)
+            self._deliver(self)
 
 
 def _crash() -> Failure:

@@ -78,7 +78,8 @@ def save_pdf(session: Session, document: Document, path: Path) -> Job[None]:
     made = made.format(version("cohortium"), datetime.now().astimezone())
     parts = [f'<h1>{escape(document.title)}</h1><p class="name">{escape(made)}</p>']
     if session.is_demo:
-        parts.append(f'<p class="synthetic">{escape(tr("Demo: every patient is synthetic."))}</p>')
+        synthetic = tr("Demo: every patient is synthetic.")
+        parts.append(f'<p class="synthetic">{escape(synthetic)}</p>')
     text = QTextDocument()
     text.setDefaultStyleSheet(_STYLE)
     text.setIndentWidth(14)

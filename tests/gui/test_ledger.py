@@ -41,6 +41,7 @@ def test_with_no_budget_left_joining_waits_for_a_reasoned_cap(
     room = hospital.site.ledger.summary().epsilon_left
     officer.click(f"Use ε = {room:g}")
     officer.click(f"Join with ε = {room:g}")
+    officer.sees("Time left")
     officer.sees("59 patients")
     assert hospital.site.ledger.summary().epsilon_left < 1
 

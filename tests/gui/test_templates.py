@@ -70,11 +70,8 @@ def test_from_invitation_to_results_and_scores(template, federation, open_window
     )
     assert by_window == pytest.approx(by_command) and f"'{FORMULA}" in by_window
     workbook = officer.save("Export for Excel", tmp_path / "scores.xlsx")
-    rows = (
-        CalamineWorkbook.from_path(workbook, load_merged_cells=False)
-        .get_sheet_by_index(0)
-        .to_python()
-    )
+    sheet = CalamineWorkbook.from_path(workbook).get_sheet_by_index(0, load_merged_cells=False)
+    rows = sheet.to_python()
     assert {row[0]: row[1] for row in rows[1:]} == pytest.approx(shown) and FORMULA in shown
     with zipfile.ZipFile(workbook) as parts:
         assert b"<f" not in parts.read("xl/worksheets/sheet1.xml")

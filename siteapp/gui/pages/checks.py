@@ -78,7 +78,7 @@ class ChecksPage(Page):
         text = tr("Ready: {}.").format(patients_text(report.patients))
         if self._reading.need_outcome:
             counts = ", ".join(f"{name} ({n:,})" for name, n in report.outcome_counts.items())
-            text += f" {tr('Outcomes: {}.').format(counts)}"
+            text += " " + tr("Outcomes: {}.").format(counts)
         if warnings := sum(finding.level == "warning" for finding in report.findings):
             read = trn("Read the warning below.", "Read the {} warnings below.", warnings)
             text += f" {read.format(warnings)}"

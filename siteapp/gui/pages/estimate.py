@@ -37,7 +37,7 @@ class AccuracyEstimate(Figure):
             self._job.then(self._show).on_failure(lambda why: self.display("—", why.message))
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self._worker.close(patience=0)
+        self._worker.abandon()
 
     def _show(self, forecast: Forecast | None) -> None:
         assert forecast is not None

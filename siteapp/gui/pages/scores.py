@@ -31,7 +31,7 @@ class ScoresPage(Page):
         self.table.model().modelReset.connect(lambda: self.table.selectRow(0))
         self._plot = Plot("", tr("Months"), tr("Chance of being free of the event"))
         self.survival_line = self._plot.line("")
-        views = row((self.table, 1), (self._plot, 1))
+        views = row((self.table, 3), (self._plot, 2))
         add(self.body, self._meter, self._notes, self._meaning, (views, 1))
         self._exports = [
             Button(tr("Export as CSV…"), partial(self._export, "scores.csv")),

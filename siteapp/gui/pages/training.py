@@ -18,7 +18,6 @@ from siteapp.gui.widgets.basics import (
     Pill,
     add,
     evenly,
-    group,
     row,
 )
 from siteapp.gui.widgets.dialogs import confirm
@@ -44,7 +43,8 @@ class TrainingPage(Page):
         self.sent = Table(tr("What was sent"))
         self._listed: object = None
         self._listing = False
-        views = {tr("Progress"): self._plots, tr("What was sent"): lambda: self.sent}
+        self._plots = QWidget()
+        views = {tr("Progress"): lambda: self._plots, tr("What was sent"): lambda: self.sent}
         tabs = Tabs(tr("Views of the training"), views)
         tabs.bar.currentChanged.connect(self._list_sent)
         add(self.header, self._pill)
@@ -62,7 +62,6 @@ class TrainingPage(Page):
         session.changed.connect(self.refresh_if_shown)
         session.runs.changed.connect(self.refresh_if_shown)
         self.while_shown(_SENT_EVERY_SECONDS, self._list_sent)
-        session.worker.call(tasks.site.joined, account_id).then(self._keep)
 
     def refresh(self) -> None:
         line, run = self._session.line(self._id), self._session.runs.of(self._id)
@@ -77,11 +76,17 @@ class TrainingPage(Page):
         self._results.setVisible(line.state == "finished")
         self._explain(run, standing)
         self._ask(run.question)
-        self._show_figures(run, standing, line.patients)
-        if run.progress or self._joined:
-            self._draw(run, standing)
+        if self._joined:
+            rounds = self._joined.study_file.study.recipe.rounds
+            self._show_figures(run, standing, rounds, line.patients)
+            self._draw((run.progress or self._joined).curve, rounds, standing)
+        else:
+            self._session.worker.call(tasks.site.joined, self._id).then(self._keep)
 
     def _keep(self, joined: Joined) -> None:
+        if self._joined is None:
+            # Made in a later turn of the event loop than the page, so that neither pause is long.
+            self._make_plots()
         self._joined = joined
         self.refresh_if_shown()
 
@@ -96,16 +101,9 @@ class TrainingPage(Page):
         elif trouble:
             self.banner.hide()
 
-    def _show_figures(self, run: Run, standing: Standing, patients: int) -> None:
+    def _show_figures(self, run: Run, standing: Standing, rounds: int, patients: int) -> None:
         news, left = run.progress, run.seconds_left
-        rounds = (
-            news.rounds
-            if news
-            else self._joined.study_file.study.recipe.rounds
-            if self._joined
-            else 0
-        )
-        self._meter.fill(standing.round / max(rounds, 1))
+        self._meter.fill(standing.round / rounds)
         self._round.display(tr("{} of {}").format(standing.round, rounds), patients_text(patients))
         budget = tr("of a budget of {}").format(epsilon_text(standing.budget))
         if standing.epsilon_charged > standing.epsilon:
@@ -122,7 +120,7 @@ class TrainingPage(Page):
         else:
             self._link.display(tr("Secure"), tr("sites in the study: {}").format(len(news.sites)))
 
-    def _plots(self) -> QWidget:
+    def _make_plots(self) -> None:
         from siteapp.gui.widgets.plot import Plot
 
         self._loss = Plot(tr("Loss on this site's patients"), tr("Round"))
@@ -131,14 +129,9 @@ class TrainingPage(Page):
         self._privacy = Plot(tr("Privacy spent (ε)"), tr("Round"))
         self.epsilon_line = self._privacy.line(tr("Spent"))
         self._budget_line = self._privacy.guide(tr("Budget"))
-        return group(evenly(self._loss, self._privacy))
+        self._plots.setLayout(evenly(self._loss, self._privacy))
 
-    def _draw(self, run: Run, standing: Standing) -> None:
-        if run.progress:
-            curve, rounds = run.progress.curve, run.progress.rounds
-        else:
-            assert self._joined is not None
-            curve, rounds = self._joined.curve, self._joined.study_file.study.recipe.rounds
+    def _draw(self, curve: list[Point], rounds: int, standing: Standing) -> None:
         if self._drawn == (drawn := (len(curve), curve[-2:], standing.budget)):
             return
         self._drawn = drawn

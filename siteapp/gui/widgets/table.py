@@ -90,5 +90,6 @@ class Table(QTableView):
         measure, sample = self.fontMetrics().horizontalAdvance, rows[:_ROWS_MEASURED]
         for at, title in enumerate(header):
             texts = [f"{title}  ", *(_text(row[at]) for row in sample if at < len(row))]
-            widest = _WIDEST_COLUMN if at < len(header) - 1 else 100
-            self.setColumnWidth(at, min(measure(max(texts, key=len)) + 30, widest))
+            # The last column stretches, so it needs room for its title only.
+            longest = max(texts, key=len) if at < len(header) - 1 else title
+            self.setColumnWidth(at, min(measure(longest) + 30, _WIDEST_COLUMN))
