@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from html import escape
 
 import numpy as np
+import pandas as pd
 from msgspec import Struct
 
 from coordinator.contract.layout import Layout
@@ -40,10 +41,7 @@ class Coefficient(Struct):
 
 def summarise(setting: Setting, trials: Sequence[Trial]) -> Row:
     values = values_by_repeat(trials)
-    by_fold = [
-        [trial.value for trial in trials if trial.fold == fold and not np.isnan(trial.value)]
-        for fold in sorted({trial.fold for trial in trials})
-    ]
+    by_fold = pd.Series([t.value for t in trials], [t.fold for t in trials]).groupby(level=0).mean()
     epsilon = None if np.isinf(setting.epsilon) else setting.epsilon
     words = [
         setting.training,
@@ -61,7 +59,7 @@ def summarise(setting: Setting, trials: Sequence[Trial]) -> Row:
         setting.rho,
         float(values.mean()),
         float(values.std(ddof=int(len(values) > 1))),
-        [float(np.mean(each)) if each else None for each in by_fold],
+        [None if np.isnan(mean) else float(mean) for mean in by_fold],
     )
 
 
