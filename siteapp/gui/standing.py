@@ -26,10 +26,12 @@ def standing_of(line: StudyLine, run: Run) -> Standing:
     latest: StudyLine | Progress = (
         news if news and news.epsilon_spent >= line.epsilon_spent else line
     )
+    # Until a resumed run has its roster again, only the ledger knows that noise is shared.
+    shared = line.epsilon_shared if (line.epsilon_shared or 0) < line.epsilon_spent else None
     return Standing(
         *_words(line, run),
         round=max(line.rounds, news.round if news else 0),
-        epsilon=latest.epsilon_shared or latest.epsilon_spent,
+        epsilon=latest.epsilon_shared or shared or latest.epsilon_spent,
         budget=news.epsilon_budget if news else line.epsilon,
         epsilon_charged=latest.epsilon_spent,
     )

@@ -115,10 +115,11 @@ class TrainingPage(Page):
         self._time.display("—" if left is None else duration_text(left), device)
         if not run.job:
             self._link.display(tr("Closed"))
-        elif news is None or news.state in ("connecting", "offline"):
+        elif news is None or (news.state in ("connecting", "offline") and not run.question):
             self._link.display(tr("Retrying") if self._trouble else tr("Connecting"))
         else:
-            self._link.display(tr("Secure"), tr("sites in the study: {}").format(len(news.sites)))
+            sites = run.question.sites if run.question else news.sites
+            self._link.display(tr("Secure"), tr("sites in the study: {}").format(len(sites)))
 
     def _make_plots(self) -> None:
         from siteapp.gui.widgets.plot import Plot
