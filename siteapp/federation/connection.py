@@ -30,6 +30,10 @@ _MAX_MESSAGE_BYTES = 2 * MAX_STUDY_BYTES
 _OUT_OF_DATE = (9, 10)
 # Failures are put into words below; the library's tracebacks would only alarm.
 _quiet = logging.Logger("websockets", logging.CRITICAL)
+# When a proxy hangs up, websockets 17 ends its reader twice, and asyncio logs the second time.
+logging.getLogger("asyncio").addFilter(
+    lambda record: not (record.exc_info and isinstance(record.exc_info[1], EOFError))
+)
 
 
 class UnreachableError(CohortiumError):
