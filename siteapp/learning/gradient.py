@@ -32,6 +32,7 @@ class PrivateGradient:
 
     def compute(self, batch: Batch, mechanism: Mechanism, scale: float, total: Tensor) -> None:
         """Fill `total` with `scale` times the noisy sum. An empty batch still gets its noise."""
+        self._network.uniform = mechanism.uniform
         group_of = np.arange(len(batch))
         if self._recipe.groups:
             group_of = mechanism.assign(len(batch), self._recipe.groups)

@@ -37,6 +37,10 @@ class Mechanism:
         """Each patient's group, drawn independently, so that one patient changes one group."""
         return self._randomness.below(groups, patients)
 
+    def uniform(self, count: int) -> NDArray[np.float64]:
+        """For dropout. If its draws could be known, one patient would shift all the others'."""
+        return np.asarray(self._randomness.below(1 << 53, count) * 2.0**-53)
+
     def add_noise(self, total: Vector, *, sensitivity: float) -> None:
         """Make private, in place, a sum that one patient can move by at most `sensitivity`."""
         if self.uses_left == 0:

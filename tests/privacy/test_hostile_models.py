@@ -7,7 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
+from siteapp.federation.generated import synthetic_cohort
+from siteapp.learning.device import CPU
+from siteapp.learning.trainer import Trainer
 from siteapp.privacy.book_keeping import BookKeepingClipper
+from siteapp.privacy.mechanism import Mechanism
+from siteapp.privacy.randomness import Randomness
+from tests.learning.support import random_model, study_of
 
 
 def clipped_length(inputs, slopes, bound):
@@ -41,3 +47,14 @@ def test_values_that_underflow_or_overflow(input_size, slope_size, bound_size, r
 
 def test_slopes_too_short_to_measure():
     assert clipped_length(torch.full((1, 1, 1), 1e19), torch.full((1, 1, 16), 2e-23), 1e-6) <= 1e-6
+
+
+def test_dropout_cannot_be_predicted_from_torchs_generator():
+    study = study_of("exome-risk", "published", method="full-batch")
+    model, cohort = random_model(study), synthetic_cohort(study, 50, 1)
+    trainer, sums = Trainer(model.layout, cohort, cohort, CPU), []
+    for _ in range(2):
+        torch.manual_seed(0)
+        silent = Mechanism(Randomness(), noise_multiplier=0)
+        sums.append(trainer.contribute("train", model, silent, 50))
+    assert not np.array_equal(*sums)

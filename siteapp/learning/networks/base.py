@@ -1,8 +1,10 @@
 """What all networks share: their flat weights, and the usual heads for the two outcomes."""
 
 import math
+from collections.abc import Callable
 
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -25,6 +27,8 @@ class Network(nn.Module):
     def __init__(self, layout: Layout, device: torch.device) -> None:
         super().__init__()
         self.layout = layout
+        # Private training puts its secret generator here.
+        self.uniform: Callable[[int], ArrayLike | Tensor] = torch.rand
         for each in layout.layers:
             if each.outputs is None:
                 self.add_module(each.name, nn.LayerNorm(each.inputs, device="meta"))
@@ -47,6 +51,12 @@ class Network(nn.Module):
     def through(self, layer: str, inputs: Tensor) -> Tensor:
         outputs: Tensor = getattr(self, layer)(inputs)
         return outputs
+
+    def dropped(self, values: Tensor, share: float) -> Tensor:
+        if not (self.training and share):
+            return values
+        draws = torch.as_tensor(self.uniform(values.numel()), device=values.device)
+        return values * (draws.view_as(values) >= share) / (1 - share)
 
     def loss(self, batch: Batch, groups: Groups | None = None) -> Tensor:
         """Summed over the batch."""

@@ -57,4 +57,4 @@ class GeneNetwork(Network):
         counts = torch.unflatten(inputs, 1, (-1, len(REGION_CLASSES)))
         genes = torch.cat([counts, self._scores.expand(len(inputs), -1, -1)], dim=2)
         burdens = functional.leaky_relu(self.through("gene", genes)[..., 0])
-        return self.through("output", functional.dropout(burdens, self._dropout, self.training))
+        return self.through("output", self.dropped(burdens, self._dropout))
