@@ -1,7 +1,7 @@
 """MOSAHit at its published size: 17,720 genes and 1,881 miRNAs."""
 
-from coordinator.feature_list import FeatureList
-from coordinator.templates import StudyRequest, new_study
+from coordinator.contract.feature_list import FeatureList
+from coordinator.contract.templates import StudyRequest, new_study
 
 
 def full_size_study(sites=4):

@@ -178,10 +178,10 @@ def study() -> None:
 @click.option("--purpose", help="What officers read before they join.")
 def new(out: Path, lists: tuple[str, ...], **settings: Any) -> None:
     """Write a commented study file from TEMPLATE, for you to edit and open."""
+    from coordinator.contract.feature_list import read_feature_list
     from coordinator.contract.features import KINDS
     from coordinator.contract.files import write_file
-    from coordinator.feature_list import read_feature_list
-    from coordinator.templates import StudyRequest, new_study, template_names
+    from coordinator.contract.templates import StudyRequest, new_study, template_names
 
     if settings["template"] not in template_names():
         raise click.UsageError(f"TEMPLATE must be one of: {', '.join(template_names())}.")

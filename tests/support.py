@@ -16,7 +16,7 @@ from click.testing import CliRunner
 from coordinator.cli import main as coordinator_main
 from coordinator.contract.invitation import read_invitation
 from coordinator.contract.study import parse_study, read_study
-from coordinator.templates import StudyRequest, new_study
+from coordinator.contract.templates import StudyRequest, new_study
 from siteapp.cli.main import main as site_main
 from siteapp.federation.records import Budget
 from siteapp.federation.site import Site

@@ -6,8 +6,8 @@ import numpy as np
 from msgspec.structs import replace
 from scipy import stats
 
-from coordinator.feature_list import FeatureList
-from coordinator.templates import StudyRequest, new_study
+from coordinator.contract.feature_list import FeatureList
+from coordinator.contract.templates import StudyRequest, new_study
 from siteapp.federation.experiment import run_experiment, values_by_repeat
 from siteapp.intake.load import load_cohort
 

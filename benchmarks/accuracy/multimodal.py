@@ -6,8 +6,8 @@ import math
 from msgspec.structs import replace
 
 from benchmarks.accuracy.common import budget_name, changed, heading, load, measure, row, study_of
+from coordinator.contract.feature_list import FeatureList
 from coordinator.contract.features import Outcome
-from coordinator.feature_list import FeatureList
 from siteapp.federation.experiment import Design, Setting
 from siteapp.federation.generated import synthetic_cohort
 

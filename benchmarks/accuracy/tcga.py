@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from benchmarks.accuracy.common import changed, heading, interval, load, measure, row, study_of
+from coordinator.contract.feature_list import read_feature_list
 from coordinator.contract.layout import Layout
 from coordinator.contract.recipe import FUSIONS
-from coordinator.feature_list import read_feature_list
 from siteapp.federation.experiment import Design, Setting, joined, judge, splits
 from siteapp.federation.rehearsal import rehearse
 from siteapp.learning.device import choose_device

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from coordinator.contract.features import Features
 from coordinator.contract.recipe import Linear
 from coordinator.contract.study import Study
-from coordinator.templates import StudyRequest, new_study
+from coordinator.contract.templates import StudyRequest, new_study
 from siteapp.federation.experiment import Design, Setting, run_experiment, values_by_repeat
 from siteapp.federation.generated import synthetic_cohort
 from siteapp.learning.results import Estimate, Forecast

@@ -6,7 +6,7 @@ from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QTableView
 from python_calamine import CalamineWorkbook
 
-from coordinator.templates import template_names
+from coordinator.contract.templates import template_names
 from siteapp.federation.synthetic import write_cohort
 from siteapp.gui.widgets.plot import Plot
 from tests.gui.habits import faults_of

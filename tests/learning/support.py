@@ -5,9 +5,9 @@ import dataclasses
 import numpy as np
 from msgspec.structs import replace
 
+from coordinator.contract.feature_list import FeatureList
 from coordinator.contract.layout import Layout
-from coordinator.feature_list import FeatureList
-from coordinator.templates import StudyRequest, new_study
+from coordinator.contract.templates import StudyRequest, new_study
 from siteapp.federation.experiment import joined
 from siteapp.federation.rehearsal import rehearse
 from siteapp.learning.device import CPU

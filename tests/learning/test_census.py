@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from coordinator.contract.feature_list import FeatureList
 from coordinator.contract.layout import Layout
-from coordinator.feature_list import FeatureList
 from coordinator.rounds.preprocessing import apply_census
 from siteapp.federation.experiment import judge
 from siteapp.federation.generated import synthetic_cohort

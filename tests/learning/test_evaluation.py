@@ -11,8 +11,8 @@ from sklearn.metrics import roc_auc_score
 from coordinator.contract.messages import StudyRecord
 from coordinator.contract.model_file import ModelFile, read_model
 from coordinator.contract.pooled import pooled_metrics, pooled_survival, pooled_threshold
+from coordinator.contract.templates import StudyRequest, new_study
 from coordinator.model_card import model_card
-from coordinator.templates import StudyRequest, new_study
 from siteapp.federation.experiment import judge
 from siteapp.federation.generated import synthetic_cohort
 from siteapp.learning.device import CPU

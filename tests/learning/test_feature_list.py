@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coordinator.contract.errors import CohortiumError
-from coordinator.feature_list import FeatureList, parse_feature_list
+from coordinator.contract.feature_list import FeatureList, parse_feature_list
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
+from coordinator.contract.feature_list import FeatureList
 from coordinator.contract.layout import Layout
-from coordinator.feature_list import FeatureList
 from siteapp.federation.experiment import judge
 from siteapp.federation.generated import synthetic_cohort
 from siteapp.learning.batch import Batch, outcomes_of

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 from sklearn.metrics import roc_auc_score
 
-from coordinator.templates import StudyRequest, new_study
+from coordinator.contract.templates import StudyRequest, new_study
 from siteapp.cli.main import main
 from siteapp.federation.experiment import Design, Setting, run_experiment, splits, values_by_repeat
 from siteapp.federation.forecast import forecast

@@ -7,7 +7,7 @@ import torch
 from coordinator.contract.errors import CohortiumError
 from coordinator.contract.recipe import FUSIONS
 from coordinator.contract.study import parse_study
-from coordinator.templates import StudyRequest, new_study
+from coordinator.contract.templates import StudyRequest, new_study
 from siteapp.federation.generated import synthetic_cohort
 from siteapp.learning.device import CPU
 from siteapp.learning.trainer import Trainer

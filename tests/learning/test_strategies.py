@@ -7,9 +7,9 @@ import pytest
 import torch
 
 from coordinator.contract import upload
+from coordinator.contract.feature_list import FeatureList
 from coordinator.contract.messages import Member
 from coordinator.contract.recipe import STRATEGIES
-from coordinator.feature_list import FeatureList
 from coordinator.rounds.run import Run
 from siteapp.federation.generated import synthetic_cohort
 from siteapp.learning.device import CPU

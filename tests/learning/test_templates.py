@@ -7,10 +7,10 @@ import pytest
 from msgspec.structs import replace
 
 from coordinator.contract.errors import CohortiumError
+from coordinator.contract.feature_list import read_feature_list
 from coordinator.contract.features import BinaryOutcome
 from coordinator.contract.model_file import read_model
-from coordinator.feature_list import read_feature_list
-from coordinator.templates import StudyRequest, new_study, template_names
+from coordinator.contract.templates import StudyRequest, new_study, template_names
 from siteapp.federation.experiment import Design, Setting, run_experiment, values_by_repeat
 from siteapp.federation.generated import synthetic_cohort
 from siteapp.federation.synthetic import write_cohort

@@ -11,9 +11,9 @@ import msgspec
 import tomli_w
 
 from coordinator.contract.errors import CohortiumError
+from coordinator.contract.feature_list import FeatureList, parse_feature_list
 from coordinator.contract.features import KINDS, Kind
 from coordinator.contract.study import STUDY_FORMAT, StudyFile, parse_study
-from coordinator.feature_list import FeatureList, parse_feature_list
 
 _TEMPLATES = files("cohortium_resources") / "templates"
 # Among fewer features, ranks would lose what the features have in common.
