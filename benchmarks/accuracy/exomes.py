@@ -35,11 +35,11 @@ def planted(scratch):
         row(f"{sites} sites", *measure(design, settings, 3).mean(axis=1))
     print(f"\nPooled: {measure(design, [Setting('pooled')], 3).mean():.3f}")
     published = study_of("exome-risk", recipe="published")
-    for decay in (1.0, 0.01):
-        network = changed(published, "recipe", weight_decay=decay)
-        sample = design.cohorts[0].select(np.arange(900) < 150)
+    for decay, epochs, patients in ((1.0, 100, 150), (1.0, 10, 900), (0.01, 10, 900)):
+        network = changed(published, "recipe", weight_decay=decay, local_epochs=epochs)
+        sample = design.cohorts[0].select(np.arange(900) < patients)
         value = measure(Design(network, (sample,), design.test), [Setting(sites=2)], 1).item()
-        print(f"Published network, L2 weight {decay:g}, 150 patients at 2 sites: {value:.3f}")
+        print(f"Published, L2 weight {decay:g}, {epochs} epochs, {patients} people: {value:.3f}")
 
 
 def ancestry(folder, scratch):
