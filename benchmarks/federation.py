@@ -136,14 +136,17 @@ def compare_rounds(folder, arguments):
     study_file = parse_study(edited(usual.text, rounds=rounds, validation_share=0))
     layout, cohort = Layout(study_file.study), synthetic_cohort(study_file.study, 20, 0)
     ours, our_memory = run_cohortium(folder, study_file, [cohort] * sites, train=False)
+    ours = round_seconds(ours[0][:-1])
+    print(f"{layout.weight_count:,} parameters, {sites} sites")
+    print(f"Cohortium: {ours * 1e3:.1f} ms a round; coordinator {our_memory >> 20} MiB")
+    if not arguments.peer:
+        return
     shapes = [parameter.shape for parameter in layout.parameters]
     theirs, their_memory = run_flower(
         folder, arguments.peer, sites=arguments.sites, rounds=rounds, shapes=shapes, train=False
     )
-    ours, theirs = round_seconds(ours[0][:-1]), round_seconds(theirs[1])
-    print(f"{layout.weight_count:,} parameters, {arguments.sites} sites")
-    print(f"Round: {ours * 1e3:.1f} ms; Flower {theirs * 1e3:.1f} ms; {theirs / ours:.2f}×")
-    print(f"Server: {our_memory >> 20} MiB; Flower {their_memory >> 20} MiB")
+    theirs = round_seconds(theirs[1])
+    print(f"Flower: {theirs * 1e3:.1f} ms, {theirs / ours:.2f}×; server {their_memory >> 20} MiB")
 
 
 def compare_studies(folder, arguments):
@@ -171,7 +174,7 @@ def compare_studies(folder, arguments):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", choices=["small", "large", "study"])
-    parser.add_argument("--peer", required=True)
+    parser.add_argument("--peer", help="Rounds can be timed without it.")
     parser.add_argument("--sites", type=int, default=4)
     parser.add_argument("--data", type=Path)
     arguments = parser.parse_args()

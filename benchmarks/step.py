@@ -94,6 +94,8 @@ def measure(contender, patients, device):
     trainer._network.load(model.weights)
     step = CONTENDERS[contender](trainer, trainer._training.batch(model))
     del model, cohort
+    if contender in ("opacus", "plain"):
+        del trainer._optimiser, trainer._step_gradient
     seconds = []
     with peak_memory(None) as memory:
         for _ in range(STEPS):

@@ -28,19 +28,28 @@ def design_of(data, **request):
     return Design(study, cohorts, leave_site_out=True)
 
 
+def flipped(design, draws):
+    """Only the sites' labels are flipped; the cohort left out keeps its own."""
+    folds = []
+    for test in design.cohorts:
+        others = (each for each in design.cohorts if each is not test)
+        sites = tuple(dataclasses.replace(each, label=1 - each.label) for each in others)
+        folds.append(measure(Design(design.study, sites, test), [Setting(epsilon=1)], draws)[0])
+    return sum(folds) / len(folds)
+
+
 def run(data):
     design = design_of(data)
-    flipped = tuple(dataclasses.replace(each, label=1 - each.label) for each in design.cohorts)
     trusting = changed(replace(design.study, validation_share=0.0), "participation", colluders=0)
     shared = Setting(epsilon=0.5, shared_noise=True)
     heading("Default recipe, 200 draws", "Mean AUROC (95% interval over draws)")
     for name, changes, setting in [
         ("ε 1", {}, Setting(epsilon=1)),
-        ("ε 1, labels flipped", {"cohorts": flipped}, Setting(epsilon=1)),
         ("Shared ε 0.5, no colluders, nobody held out", {"study": trusting}, shared),
         ("Shared ε 0.5, as shipped", {}, shared),
     ]:
         row(name, interval(measure(dataclasses.replace(design, **changes), [setting], 200)[0]))
+    row("ε 1, training labels flipped", interval(flipped(design, 200)))
 
     heading("Coefficient at ε 1", "Median", "Quartiles", "Same sign")
     [trials] = run_experiment(design, [Setting(epsilon=1)], DRAWS["default"]).values()

@@ -63,7 +63,7 @@ class Batch:
         )
 
     def __len__(self) -> int:
-        return len(self.inputs)
+        return self.inputs.shape[0]
 
     def __getitem__(self, rows: Tensor | slice) -> "Batch":
         return Batch(self.inputs[rows], self.facts[rows], self.log_odds, self.log_chances)

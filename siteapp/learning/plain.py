@@ -3,34 +3,27 @@
 from collections.abc import Iterator
 
 import torch
-from torch import Tensor
 
 from coordinator.contract.recipe import Recipe
 from siteapp.learning.batch import Batch
 from siteapp.learning.networks import Network
+from siteapp.learning.optimiser import Optimiser
 from siteapp.privacy.groups import Groups
-
-
-def new_optimiser(weights: Tensor, recipe: Recipe) -> torch.optim.Optimizer:
-    rate, decay = recipe.learning_rate, recipe.weight_decay
-    if recipe.optimiser == "rmsprop":
-        return torch.optim.RMSprop([weights], rate, weight_decay=decay)
-    return torch.optim.Adam([weights], rate, weight_decay=decay, fused=True)
 
 
 def plain_epochs(network: Network, patients: Batch, recipe: Recipe) -> Iterator[None]:
     """Trains for another epoch each time that it is asked. A batch is one group."""
     weights, parameters = network.weights, list(network.parameters())
     start = weights.clone() if recipe.proximal else weights
-    optimiser = new_optimiser(weights, recipe)
+    optimiser = Optimiser(weights, recipe)
     while True:
         network.train()
         order = torch.randperm(len(patients), device=weights.device)
         for rows in order.chunk(-(-len(order) // recipe.batch_size)) if len(order) else ():
             loss = network.loss(patients[rows], Groups(torch.zeros_like(rows))) / len(rows)
             slopes = torch.autograd.grad(loss, parameters)
-            weights.grad = torch.cat([slope.flatten() for slope in slopes]).nan_to_num_(0, 0, 0)
+            gradient = torch.cat([slope.flatten() for slope in slopes]).nan_to_num_(0, 0, 0)
             if recipe.proximal:
-                weights.grad.add_(weights - start, alpha=recipe.proximal)
-            optimiser.step()
+                gradient.add_(weights - start, alpha=recipe.proximal)
+            optimiser.step(gradient)
         yield

@@ -5,7 +5,6 @@ from threading import Event
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from coordinator.contract import census
 from coordinator.contract.errors import CancelledError
@@ -16,7 +15,8 @@ from siteapp.cohort import Cohort
 from siteapp.learning.batch import Batch, outcomes_of
 from siteapp.learning.gradient import PrivateGradient
 from siteapp.learning.networks import build_network
-from siteapp.learning.plain import new_optimiser, plain_epochs
+from siteapp.learning.optimiser import Optimiser
+from siteapp.learning.plain import plain_epochs
 from siteapp.learning.prediction import score_batch
 from siteapp.learning.preprocessing import encode
 from siteapp.learning.tallies import census_sum, histograms
@@ -54,7 +54,8 @@ class Trainer:
         self._held_out = _Patients(held_out, layout, device)
         self._network = build_network(layout, device)
         if self._recipe.method == "minibatch":
-            self._optimiser = new_optimiser(self._network.weights, self._recipe)
+            self._optimiser = Optimiser(self._network.weights, self._recipe)
+            self._step_gradient = torch.empty_like(self._network.weights)
         if self._recipe.method != "whole-update":
             self._gradient = PrivateGradient(self._network)
 
@@ -110,16 +111,15 @@ class Trainer:
         recipe, weights = self._recipe, self._network.weights
         start = weights.clone() if recipe.proximal else weights
         if not recipe.keep_optimiser:
-            self._optimiser.state.clear()
-        gradient: Tensor = torch.empty_like(weights) if weights.grad is None else weights.grad
-        weights.grad = gradient
+            self._optimiser.forget()
+        gradient = self._step_gradient
         for _ in range(mechanism.uses):
             self._check_stop()
             rows = torch.from_numpy(mechanism.sample(len(batch))).to(weights.device)
             self._gradient.compute(batch[rows], mechanism, mechanism.one_in / patients, gradient)
             if recipe.proximal:
                 gradient.add_(weights - start, alpha=recipe.proximal)
-            self._optimiser.step()
+            self._optimiser.step(gradient)
 
     def _clipped_update(self, batch: Batch, model: Model, mechanism: Mechanism) -> Vector:
         """The whole site is one group, so a patient can turn its update right round."""

@@ -15,15 +15,13 @@ SLACK_PER_SAMPLED_STUDY = 1e-10
 MAX_SAMPLED_STUDIES = 1000
 GAUSSIAN_DELTA = DELTA - MAX_SAMPLED_STUDIES * SLACK_PER_SAMPLED_STUDY
 _LARGEST_EPSILON = 600.0
-
-
-def _normal_cdf(x: float) -> float:
-    return math.erfc(-x / math.sqrt(2)) / 2
+_ROOT_HALF = math.sqrt(0.5)
 
 
 def delta_at(epsilon: float, mu: float) -> float:
     ratio = epsilon / mu
-    return _normal_cdf(mu / 2 - ratio) - math.exp(epsilon) * _normal_cdf(-mu / 2 - ratio)
+    below, above = (ratio - mu / 2) * _ROOT_HALF, (ratio + mu / 2) * _ROOT_HALF
+    return (math.erfc(below) - math.exp(epsilon) * math.erfc(above)) / 2
 
 
 def _boundary(holds: Callable[[float], bool], inside: float, outside: float) -> float:
@@ -55,4 +53,4 @@ def epsilon_for(mu_squared: float) -> float:
 
 def best_guess(epsilon: float) -> float:
     """How often anyone can rightly guess, from even odds, whether a patient took part."""
-    return _normal_cdf(math.sqrt(mu_squared_for(epsilon)) / 2)
+    return math.erfc(-math.sqrt(mu_squared_for(epsilon)) / 2 * _ROOT_HALF) / 2

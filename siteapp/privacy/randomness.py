@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 BLOCK = 1 << 16
 # Beyond 4.7σ, where 32 bits alone would be too coarse.
 _TAIL_RANKS = 1 << 16
+_FEW = 32
 _ZEROS = memoryview(bytes(8 * BLOCK))
 
 
@@ -31,14 +32,24 @@ class Randomness:
         self.seeded = seed is not None
         key = secrets.token_bytes(32) if seed is None else hashlib.sha256(seed.encode()).digest()
         self._stream = Keystream(key)
+        self._spare = np.empty(0)
 
     def fork(self) -> "Randomness":
         """An independent generator, for another thread."""
         child = copy.copy(self)
-        child._stream = Keystream(self._stream.read(32))
+        child._stream, child._spare = Keystream(self._stream.read(32)), np.empty(0)
         return child
 
     def normal(self, count: int, sigma: float = 1.0) -> NDArray[np.float64]:
+        if count > _FEW:
+            return self._box_muller(count, sigma)
+        # A few values cost as much to draw as a few hundred. Each is handed out once.
+        if len(self._spare) < count:
+            self._spare = self._box_muller(16 * _FEW, 1.0)
+        draws, self._spare = self._spare[:count], self._spare[count:]
+        return draws * sigma
+
+    def _box_muller(self, count: int, sigma: float) -> NDArray[np.float64]:
         """Box-Muller on 64 bits a pair, and 64 more in the tails, which so reach 11σ."""
         pairs = (count + 1) // 2
         bits = np.frombuffer(self._stream.read(8 * pairs), "<i4")

@@ -129,12 +129,13 @@ def noise_multiplier_for(*, mu_squared: float, rate: float, steps: int) -> float
     def central_limit_sigma(aim: float) -> float:
         return 1 / math.sqrt(math.log1p(aim**2 / (steps * rate**2)))
 
-    best, aim, too_low, too_high = without_sampling, 0.985 * mu, 0.0, math.inf
+    enough, aim, too_low, too_high = [], 0.992 * mu, 0.0, math.inf
     for _ in range(12):
         sigma = central_limit_sigma(aim)
         reached = _bounding_mu(_Removal(rate, sigma), steps)
-        if reached <= mu and _bounding_mu(_Addition(rate, sigma), steps) <= mu:
-            best, too_low = min(best, sigma), aim
+        if reached <= mu:
+            enough.append(sigma)
+            too_low = aim
             if reached >= 0.996 * mu:
                 break
         else:
@@ -142,7 +143,8 @@ def noise_multiplier_for(*, mu_squared: float, rate: float, steps: int) -> float
         aim *= 0.998 * mu / reached
         if not too_low < aim < too_high:
             aim = (too_low + too_high) / 2
-    return best
+    both_ways = (s for s in sorted(enough) if _bounding_mu(_Addition(rate, s), steps) <= mu)
+    return min(next(both_ways, math.inf), without_sampling)
 
 
 @lru_cache(maxsize=4)

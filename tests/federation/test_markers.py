@@ -18,15 +18,18 @@ def spellings():
     found += [base64.b64encode(PATIENT[start:][:12].encode()) for start in range(3)]
     found += [PATIENT.encode().hex().encode()]
     numbers = (VALUE, math.log2(VALUE + 1))
-    return found + [struct.pack(form, n) for n in numbers for form in ("<d", ">d", "<f", ">f")]
+    # Four bytes could turn up by chance in ciphertext, so the value is planted in two genes.
+    found += [struct.pack(form, n, n) for n in numbers for form in ("<2f", ">2f")]
+    return found + [struct.pack(form, n) for n in numbers for form in ("<d", ">d")]
 
 
 def plant(hospital):
     for path in hospital.data.iterdir():
         lines = path.read_text().replace("SYNTHETIC-1-0001", PATIENT).splitlines()
         if "expression" in path.name:
-            cells = lines[1].split("\t")
-            lines[1] = "\t".join([cells[0], str(VALUE), *cells[2:]])
+            for gene in (1, 2):
+                cells = lines[gene].split("\t")
+                lines[gene] = "\t".join([cells[0], str(VALUE), *cells[2:]])
         path.write_text("\n".join(lines))
 
 
@@ -59,7 +62,7 @@ def test_no_message_log_or_state_file_holds_a_marker(federation, monkeypatch, tm
     sources = [path for each in hospitals for path in each.data.iterdir()]
     files = [path for path in tmp_path.rglob("*") if path.is_file() and path not in sources]
     logs = [progress, north.run("audit").output, north.run("ledger").output]
-    assert len(sent) > 60
+    assert sum(b'"upload"' in frame for frame in sent) == 3 * 12
     assert {"ledger.sqlite", "coordinator.sqlite", "log.txt"} <= {path.name for path in files}
     for content in [*sent, *map(str.encode, logs), *(path.read_bytes() for path in files)]:
         assert not [marker for marker in spellings() if marker in content]

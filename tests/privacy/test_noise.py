@@ -54,6 +54,13 @@ def test_the_two_values_of_a_pair_are_independent():
     assert stats.chisquare(cells.ravel()).pvalue > 0.01
 
 
+def test_small_draws_are_never_handed_out_twice():
+    randomness = Randomness("small")
+    draws = np.concatenate([randomness.normal(17) for _ in range(2000)])
+    assert len(set(draws)) == len(draws)
+    assert stats.kstest(draws, "norm").pvalue > 0.01
+
+
 def test_threads_never_share_noise():
     parts = noise(4 << 20).reshape(4, -1)
     assert np.abs(np.corrcoef(parts) - np.eye(4)).max() < 0.005

@@ -37,7 +37,7 @@ def read_outcomes(records: Records, request: DataRequest, *, required: bool) -> 
     if survival:
         alone = binary is None or not records.has(_main_role(binary))
         time_days, event = _survival(records, survival.endpoint, request, required and alone)
-    if binary:
+    if binary and (np.isnan(event).all() or records.is_sure_of(_main_role(binary))):
         label = _label(records, binary, request, required and bool(np.isnan(event).all()))
     return Outcomes(label, time_days, event)
 

@@ -69,7 +69,11 @@ class Network(nn.Module):
     @torch.no_grad()
     def mean_loss(self, batch: Batch) -> float | None:
         """With each patient alone. None if there is no finite value."""
-        loss = float(self.eval().loss(batch)) / len(batch) if len(batch) else math.nan
+        loss = (
+            float((self.eval() if self.training else self).loss(batch)) / len(batch)
+            if len(batch)
+            else math.nan
+        )
         return loss if math.isfinite(loss) else None
 
     def outcome_losses(self, outputs: Tensor, batch: Batch, *, bounded: bool = False) -> Tensor:
