@@ -266,3 +266,11 @@ def test_visits_by_date_in_a_table_that_also_has_the_outcome(tmp_path):
     assert_allclose(
         loaded(request, write(tmp_path, {"a.csv": text})).features["timeline"], [[1, 4]]
     )
+
+
+def test_a_status_column_is_not_taken_for_a_second_outcome(tmp_path):
+    request = study(Outcome(LABEL.binary, SURVIVAL.survival), clinical=["age"])
+    text = "patient_id,age,os_days,os_event,status\nA,60,400,1,2\nB,50,900,0,0\n"
+    cohort = loaded(request, write(tmp_path, {"c.csv": text}))
+    assert cohort.event.tolist() == [1, 0]
+    assert np.isnan(cohort.label).all()
