@@ -17,7 +17,7 @@ from siteapp.gui.theme import apply_theme
 from tests.gui.officer import Officer
 
 DOCS = Path(__file__).parents[1] / "docs" / "images"
-IN_DOCS = ("review", "checks", "budget", "training", "results")
+IN_DOCS = ("review", "checks", "budget", "training", "results", "tuned")
 
 
 def tour(officer: Officer, folder: Path):
@@ -53,13 +53,15 @@ def tour(officer: Officer, folder: Path):
     officer.click("See the results")
     officer.sees("held-out")
     yield "results"
+    officer.open_tab("Tuned here")
+    yield "tuned"
     for tab in ("Features", "All measures"):
         officer.open_tab(tab)
         yield f"results-{tab.split()[-1].lower()}"
     officer.save("Privacy report", folder / "privacy-report.pdf")
     officer.click("Score patients")
     yield "model"
-    officer.click("Use this model")
+    officer.click("Use the tuned model")
     officer.click("Use the synthetic cohort")
     officer.click("Continue")
     officer.sees("Scored")

@@ -1,5 +1,7 @@
 """A trained model as one safetensors file, with its study, preprocessing and privacy record."""
 
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,22 +47,41 @@ class ModelFile:
 
 def read_model(path: Path) -> ModelFile:
     try:
-        with safetensors.safe_open(path, "numpy") as stored:
-            metadata = stored.metadata() or {}
-            version = int(metadata.get("cohortium_format", 0))
-            require_format(version, MODEL_FORMAT, path.name, "model")
-            study_file = parse_study(metadata["study"], f"The study in {path.name}")
-            tuned = "before_tuning" in metadata
-            encoded = metadata["before_tuning" if tuned else "privacy"]
-            record = msgspec.json.decode(encoded, type=StudyRecord)
-            layout = Layout(study_file.study)
-            shapes = layout.shapes
-            arrays = [stored.get_tensor(name) for name in shapes]
-        values = np.concatenate([array.ravel() for array in arrays], dtype="<f4", casting="no")
-        if [each.shape for each in arrays] != [*shapes.values()] or not np.isfinite(values).all():
-            raise ValueError
+        with _well_formed(path.name), safetensors.safe_open(path, "numpy") as stored:
+            return _assemble(stored.metadata() or {}, stored.get_tensor, path.name)
     except OSError as error:
         raise CohortiumError(f"Can't read {path}: {error.strerror or 'no such file'}.") from error
-    except (safetensors.SafetensorError, msgspec.DecodeError, *_MALFORMED) as error:
-        raise CohortiumError(f"{path.name} is not a Cohortium model, or it is damaged.") from error
+
+
+def parse_model(content: bytes, source: str) -> ModelFile:
+    """From memory, since a tuned model must not touch the disk unencrypted."""
+    with _well_formed(source):
+        arrays = safetensors.numpy.load(content)
+        # The library gives metadata only from a file. A JSON header follows its 8-byte length.
+        header = msgspec.json.decode(content[8 : 8 + int.from_bytes(content[:8], "little")])
+        return _assemble(header.get("__metadata__", {}), arrays.__getitem__, source)
+
+
+def _assemble(
+    metadata: Mapping[str, str], array_named: Callable[[str], np.ndarray], source: str
+) -> ModelFile:
+    require_format(int(metadata.get("cohortium_format", 0)), MODEL_FORMAT, source, "model")
+    study_file = parse_study(metadata["study"], f"The study in {source}")
+    tuned = "before_tuning" in metadata
+    encoded = metadata["before_tuning" if tuned else "privacy"]
+    record = msgspec.json.decode(encoded, type=StudyRecord)
+    layout = Layout(study_file.study)
+    shapes = layout.shapes
+    arrays = [array_named(name) for name in shapes]
+    values = np.concatenate([array.ravel() for array in arrays], dtype="<f4", casting="no")
+    if [each.shape for each in arrays] != [*shapes.values()] or not np.isfinite(values).all():
+        raise ValueError
     return ModelFile(study_file, Model(layout, values), record, tuned)
+
+
+@contextmanager
+def _well_formed(source: str) -> Iterator[None]:
+    try:
+        yield
+    except (safetensors.SafetensorError, msgspec.DecodeError, *_MALFORMED) as error:
+        raise CohortiumError(f"{source} is not a Cohortium model, or it is damaged.") from error

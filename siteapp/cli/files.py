@@ -5,11 +5,13 @@ from pathlib import Path
 import click
 
 from coordinator.contract.console import FILE, FOLDER, json_option, note, print_json, say
+from coordinator.contract.home import home_of
 from siteapp.cli.common import (
     DATA,
     data_option,
     describe_finding,
     mapping_option,
+    open_site,
     read_data,
     require_cohort,
 )
@@ -76,7 +78,9 @@ def predict(
 
     from coordinator.contract.files import write_file
     from coordinator.contract.model_file import read_model
+    from siteapp.federation.home import site_exists
     from siteapp.intake.export import write_table
+    from siteapp.learning.results import FLATTERED
 
     if save_tuned and not tune_on:
         raise click.UsageError("--save-tuned needs --tune-on.")
@@ -93,9 +97,11 @@ def predict(
 
         known = require_cohort(*read_data(study, tune_on, mapping))
         if not set(known.patient_ids).isdisjoint(cohort.patient_ids):
-            note("Warning: some of these patients tuned the model, which flatters their scores.")
+            note(f"Warning: {FLATTERED}")
         trained = replace(trained, model=tune(trained.model, known), tuned=True)
-        if save_tuned:
+        if save_tuned and site_exists(home_of("site")):
+            open_site().export_model(study.name, trained.to_bytes(), save_tuned, tuned=True)
+        elif save_tuned:
             write_file(save_tuned, trained.to_bytes())
     predicted = predictions(trained, cohort)
     for remark in predicted.notes:

@@ -48,7 +48,7 @@ def ledger(cap: float | None, write_off: float | None, reason: str | None, as_js
 @click.argument("patient_ids", metavar="ID...", nargs=-1, required=True)
 def withdraw_patients(patient_ids: tuple[str, ...]) -> None:
     """Leave patients out of all further rounds and studies."""
-    unknown = open_site().ledger.withdraw_patients(patient_ids)
+    unknown = open_site().withdraw_patients(patient_ids)
     say("Withdrawn. What was already sent can't be taken back.")
     if unknown:
         say(f"No study here has used these ids, so check their spelling: {', '.join(unknown)}")

@@ -124,11 +124,16 @@ def withdraw(name: str, federation: str | None) -> None:
 @click.command()
 @click.argument("name")
 @click.option("--out", required=True, type=FILE)
+@click.option("--tuned", is_flag=True, help="The one tuned on this site's patients. It has no ε.")
 @_federation_option
-def export(name: str, out: Path, federation: str | None) -> None:
+def export(name: str, out: Path, tuned: bool, federation: str | None) -> None:
     """Save the model of a finished study."""
+    from coordinator.contract.model_file import NO_EPSILON
+
     site = open_site()
-    site.save_model(_joined(site, name, federation).id, out)
+    site.save_model(_joined(site, name, federation).id, out, tuned=tuned)
+    if tuned:
+        note(NO_EPSILON)
     say(f"Wrote {out}.")
 
 

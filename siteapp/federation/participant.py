@@ -80,9 +80,13 @@ class Participant:
         return self._gate.release(round_, model, self.trainer)
 
     def finish(self, model: Model, record: StudyRecord) -> None:
-        results = evaluate(model, *self._split(), self.device)
+        training, held_out = self._split()
+        results, tuned = evaluate(model, training, held_out, self.device)
         with self._site.store.transaction():
             self.archive.keep_outcome(ModelFile(self.study_file, model, record).to_bytes(), results)
+            if tuned is not None:
+                kept = ModelFile(self.study_file, tuned, record, tuned=True).to_bytes()
+                self._site.tuned.keep(self.account.id, kept, training.patient_ids)
             self._site.close_study(self.account.id, "finished")
 
     def _new_trainer(self) -> Trainer:

@@ -22,6 +22,7 @@ from siteapp.federation.connection import ANSWER_SECONDS, check_proxy
 from siteapp.federation.home import open_home, write_backup
 from siteapp.federation.membership import Memberships
 from siteapp.federation.records import Budget, BudgetPreview, Federation, Settings, StudyOffer
+from siteapp.federation.tuned import TunedModels
 from siteapp.intake.choices import Choices
 from siteapp.privacy.account import Account, AccountState
 from siteapp.privacy.gaussian_dp import epsilon_for
@@ -42,6 +43,7 @@ class Site:
             self.close()
             raise
         self.memberships = Memberships(self.store, self.ledger)
+        self.tuned = TunedModels(self.store, self.ledger)
 
     def close(self) -> None:
         self.store.close()
@@ -120,6 +122,13 @@ class Site:
         with suppress(CohortiumError):
             asyncio.run(self._say_goodbye(self.ledger.account(account_id)))
 
+    def withdraw_patients(self, patient_ids: Sequence[str]) -> list[str]:
+        """Returns the ids that are in no study yet."""
+        with self.store.transaction():
+            unknown = self.ledger.withdraw_patients(patient_ids)
+            self.tuned.forget_withdrawn()
+        return unknown
+
     def write_off(self, epsilon: float, reason: str) -> None:
         with self.store.transaction():
             self.ledger.write_off(epsilon, reason)
@@ -137,10 +146,16 @@ class Site:
             self.ledger.close_account(account_id, state)
             self.archive(account_id).discard_cohort()
 
-    def save_model(self, account_id: str, path: Path) -> None:
-        model, name = self.archive(account_id).model(), self.ledger.account(account_id).name
-        digest = hashlib.sha256(model).hexdigest()
-        self.ledger.log("model exported", {"study": name, "sha256": digest})
+    def model(self, account_id: str, *, tuned: bool) -> bytes:
+        return self.tuned.model(account_id) if tuned else self.archive(account_id).model()
+
+    def save_model(self, account_id: str, path: Path, *, tuned: bool) -> None:
+        name = self.ledger.account(account_id).name
+        self.export_model(name, self.model(account_id, tuned=tuned), path, tuned=tuned)
+
+    def export_model(self, study_name: str, model: bytes, path: Path, *, tuned: bool) -> None:
+        event = "tuned model with no ε exported" if tuned else "model exported"
+        self.ledger.log(event, {"study": study_name, "sha256": hashlib.sha256(model).hexdigest()})
         write_file(path, model)
 
     def _discard_unused_cohorts(self) -> None:

@@ -1,14 +1,12 @@
 """The model that is chosen for scoring, and the files that it is to score."""
 
-from pathlib import Path
-
 from PySide6.QtCore import QObject, Signal
 
 from siteapp.gui.reading import Reading
 from siteapp.gui.session import Session
 from siteapp.gui.worker import tasks
 from siteapp.gui.worker.protocol import Failure
-from siteapp.gui.worker.records import ModelCard
+from siteapp.gui.worker.records import ModelCard, ModelSource
 
 
 class Scoring(QObject):
@@ -21,8 +19,7 @@ class Scoring(QObject):
         self.reading = Reading(session, need_outcome=False)
         self.card: ModelCard | None = None
 
-    def use(self, source: str | Path) -> None:
-        """`source` is a finished study's account, or a model file."""
+    def use(self, source: ModelSource) -> None:
         job = self.session.worker.start(tasks.files.model_card, source)
         job.then(self._keep).on_failure(self.refused.emit)
 

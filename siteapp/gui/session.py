@@ -15,7 +15,7 @@ from siteapp.gui.bridge import Worker
 from siteapp.gui.runs import Runs
 from siteapp.gui.worker import tasks
 from siteapp.gui.worker.protocol import Failure
-from siteapp.gui.worker.records import Desk, Overview
+from siteapp.gui.worker.records import Desk, KeptModel, Overview
 from siteapp.privacy.summary import StudyLine
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class Routes(QObject):
     page = Signal(str)
     study = Signal(str)
     invitation = Signal(Path)
-    score = Signal(str)
+    score = Signal(KeptModel)
     demo = Signal()
 
 

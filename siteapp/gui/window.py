@@ -34,6 +34,7 @@ from siteapp.gui.widgets.basics import column, row
 from siteapp.gui.widgets.dialogs import ask_passphrase, confirm
 from siteapp.gui.widgets.page import Flow, Page
 from siteapp.gui.worker.protocol import Failure
+from siteapp.gui.worker.records import KeptModel
 
 _PAGES: dict[str, Callable[[Session], Page | Flow]] = {
     "welcome": WelcomePage,
@@ -164,10 +165,10 @@ class MainWindow(QWidget):
         assert isinstance(self.view, InvitationPage)
         self.view.read(path)
 
-    def _score_with(self, account_id: str) -> None:
+    def _score_with(self, model: KeptModel) -> None:
         self.open_page("score")
         assert isinstance(self.view, ScoringFlow)
-        self.view.scoring.use(account_id)
+        self.view.scoring.use(model)
 
     def _open_demo(self) -> None:
         if not (self.demo_window and self.demo_window.isVisible()):

@@ -30,16 +30,23 @@ _MEANINGS = {
     "Brier score": "The mean squared error of the predicted chances.",
 }
 _CHANCE = {"C-index": 0.5, TIME_DEPENDENT: 0.5, "AUROC": 0.5, "MCC": 0.0}
-_NAMES = {"federated": "Federated model", "local": "This site alone"}
+_NAMES = {"federated": "Federated", "local": "This site alone", "tuned": "Tuned here"}
 
 
 def evaluate(
     model: Model, training: Cohort, held_out: Cohort, device: torch.device = CPU
-) -> Results:
+) -> tuple[Results, Model | None]:
+    """The results, and the tuned model that they judge, if there were patients enough for one."""
     models = {"federated": model}
-    if len(training) >= _FEWEST and len(held_out):
-        models["local"] = train_alone(model.layout, training, device)
+    if len(training) >= _FEWEST:
+        if len(held_out):
+            models["local"] = train_alone(model.layout, training, device)
         models["tuned"] = tune(model, training, device)
+    return _judge(models, training, held_out), models.get("tuned")
+
+
+def _judge(models: dict[str, Model], training: Cohort, held_out: Cohort) -> Results:
+    model = models["federated"]
     binary, survival = learned_outcomes(model)
     outcomes = outcomes_of(held_out)
     found: list[Metric] = []
@@ -60,15 +67,16 @@ def evaluate(
             f"A patient is called positive from a predicted chance of {threshold:.2f}: Youden's "
             "threshold on this site's training patients."
         )
-    if "tuned" in models:
-        notes.append("The site's own model and the tuned one have no ε, and stay on this computer.")
+    if "local" in models:
+        notes.append("The site's own model and the tuned one have no ε, so keep them at the site.")
     better, verdict = _verdict(found[0] if found else None, len(held_out), all(enough[:1]))
     return Results(
         training_patients=len(training),
         held_out_patients=len(held_out),
         better_than_chance=better,
         verdict=verdict,
-        comparison="" if better is None else _comparison(found[0]),
+        comparison="" if better is None else _against_local(found[0]),
+        tuned_comparison="" if better is None else _against_federated(found[0]),
         metrics=tuple(found),
         charts=tuple(drawn),
         features=influences(model, models.get("local"), training),
@@ -158,6 +166,7 @@ def _metrics(values: dict[str, dict[str, Floats]], tests: dict[str, float | None
                 difference=_estimate(draws - local),
                 p_value=tests.get(name, _bootstrap_p_value(draws - local)),
                 tuned=_estimate(tuned),
+                tuning_gain=_estimate(tuned - draws),
             )
         )
     return found
@@ -192,12 +201,20 @@ def _verdict(main: Metric | None, patients: int, enough: bool) -> tuple[bool | N
     return better, f"{measured}: {main.federated}. {meaning}"
 
 
-def _comparison(main: Metric) -> str:
+def _against_local(main: Metric) -> str:
     if main.difference is None or main.local is None:
         return ""
     own = f"a model trained at this site alone ({main.local.value:.2f})"
-    if main.difference.low > 0:
-        return f"It is better than {own}."
-    if main.difference.high < 0:
-        return f"It is worse than {own}."
-    return f"It can't be told apart from {own}."
+    return f"It {_relation(main.difference)} {own}."
+
+
+def _against_federated(main: Metric) -> str:
+    if main.tuning_gain is None:
+        return ""
+    return f"The tuned model {_relation(main.tuning_gain)} the federated one."
+
+
+def _relation(difference: Estimate) -> str:
+    if difference.low > 0:
+        return "is better than"
+    return "is worse than" if difference.high < 0 else "can't be told apart from"

@@ -5,6 +5,8 @@ Every number is finite, and every text is a plain sentence or label.
 
 from msgspec import Struct
 
+FLATTERED = "Some of these patients tuned the model, which flatters their scores."
+
 
 class Estimate(Struct, frozen=True):
     """A value with its 95% interval."""
@@ -31,6 +33,8 @@ class Metric(Struct, frozen=True, kw_only=True):
     p_value: float | None = None
     # The federated model after tuning at this site. It has no ε.
     tuned: Estimate | None = None
+    # The tuned value minus the federated one.
+    tuning_gain: Estimate | None = None
 
 
 class Curve(Struct, frozen=True):
@@ -71,6 +75,8 @@ class Results(Struct, frozen=True, kw_only=True):
     verdict: str
     # The federated model against this site's own; empty if they can't be compared.
     comparison: str = ""
+    # The same for the tuned model against the federated one.
+    tuned_comparison: str = ""
     # The first is the one that the verdict rests on. Empty if nothing could be measured.
     metrics: tuple[Metric, ...] = ()
     # Whichever apply of ROC, calibration and survival by risk group.

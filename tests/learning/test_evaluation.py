@@ -45,13 +45,17 @@ def model():
 
 def test_results_of_a_good_model(model):
     small_site = SITES[0].select(np.arange(400) < 12)
-    results = evaluate(model, small_site, TEST)
+    results, tuned = evaluate(model, small_site, TEST)
     found, scores = {each.name: each for each in results.metrics}, score(model, TEST)
     assert results.better_than_chance
     assert "better than a model trained at this site alone" in results.comparison
     assert found["AUROC"].federated.value == pytest.approx(
         roc_auc_score(TEST.label, scores.probability)
     )
+    assert np.array_equal(tuned.values, tune(model, small_site).values)
+    after = roc_auc_score(TEST.label, score(tuned, TEST).probability)
+    assert found["AUROC"].tuned.value == pytest.approx(after)
+    assert found["AUROC"].tuning_gain.value == pytest.approx(after - found["AUROC"].federated.value)
     expected = concordance_index(TEST.time_days, -scores.risk, TEST.event)
     for name in ("C-index", "Time-dependent C-index"):
         assert found[name].federated.value == pytest.approx(expected)
@@ -67,8 +71,8 @@ def test_results_of_a_good_model(model):
 
 def test_a_useless_model_is_not_called_good(model):
     noise = synthetic_cohort(STUDY, 300, 4, planted=())
-    assert "can't be told apart from chance" in evaluate(model, SITES[0], noise).verdict
-    few = evaluate(model, SITES[0], TEST.select(np.arange(600) < 6))
+    assert "can't be told apart from chance" in evaluate(model, SITES[0], noise)[0].verdict
+    few, _ = evaluate(model, SITES[0], TEST.select(np.arange(600) < 6))
     assert few.better_than_chance is None
 
 
@@ -84,7 +88,7 @@ def test_no_cohort_stops_the_evaluation(study):
     odd = with_extreme_patient(with_extreme_patient(some, np.inf, days=np.inf), 1e300, np.nan)
     pairs = [(nobody(some), some), (some, nobody(some)), (alike, some), (some, alike)]
     for training, held_out in [*pairs, (blank, blank), (odd, odd)]:
-        results = evaluate(model, training, held_out)
+        results, _ = evaluate(model, training, held_out)
         assert results.verdict
         # JSON has no NaN or infinity, so these would not come back.
         assert msgspec.json.decode(msgspec.json.encode(results), type=Results) == results

@@ -94,6 +94,7 @@ class LedgerPage(Page):
             dialog.await_job(self._session.worker.call(tasks.site.withdraw_patients, ids), report)
 
         def report(unknown: list[str]) -> None:
+            self._session.refresh()
             self.succeed(tr("Withdrawn from all further rounds and studies."))
             if unknown:
                 text = tr(
@@ -107,7 +108,8 @@ class LedgerPage(Page):
         field.setFixedHeight(110)
         text = tr(
             "Give their ids as your files have them, one a line. They are left out of all further "
-            "rounds and studies, for good. What was already sent can't be taken back."
+            "rounds and studies, for good, and any model that was tuned on them here is deleted. "
+            "What was already sent or saved can't be taken back."
         )
         Dialog(self, tr("Withdraw a patient"), text, field, confirm=tr("Withdraw"), action=withdraw)
         field.setFocus()

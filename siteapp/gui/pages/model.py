@@ -8,6 +8,7 @@ from siteapp.gui.text import local_time, tr
 from siteapp.gui.widgets.basics import Button, Card, Item, Label, add, column, refill, row, titled
 from siteapp.gui.widgets.dialogs import choose_file
 from siteapp.gui.widgets.page import Page
+from siteapp.gui.worker.records import KeptModel
 
 
 class ModelPage(Page):
@@ -36,9 +37,13 @@ class ModelPage(Page):
         for line in reversed(session.studies):
             if line.state == "finished":
                 detail = tr("{}; joined {}").format(line.name, local_time(line.joined)[:10])
-                use = Button(tr("Use this model"), partial(self._scoring.use, line.id))
-                use.setAccessibleName(f"{use.text()}: {line.name}")
-                rows.append(row((titled(session.overview.titles[line.id], detail), 1), use))
+                models = {tr("Use the federated model"): KeptModel(line.id)}
+                if line.id in session.overview.tuned:
+                    models[tr("Use the tuned model")] = KeptModel(line.id, tuned=True)
+                uses = [Button(text, partial(self._scoring.use, m)) for text, m in models.items()]
+                for use in uses:
+                    use.setAccessibleName(f"{use.text()}: {line.name}")
+                rows.append(row((titled(session.overview.titles[line.id], detail), 1), *uses))
         refill(self._models, *(rows or [Label(tr("No study has finished here yet."), "muted")]))
 
     def take_files(self, paths: list[Path]) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 from PySide6.QtWidgets import QWidget
 
 from siteapp.gui.exports import save_model, save_privacy_report
+from siteapp.gui.pages.tuned import TunedView
 from siteapp.gui.session import Session
 from siteapp.gui.text import tr
 from siteapp.gui.widgets.basics import (
@@ -24,7 +25,7 @@ from siteapp.gui.widgets.basics import (
 from siteapp.gui.widgets.page import Page, Tabs
 from siteapp.gui.widgets.table import Table
 from siteapp.gui.worker import tasks
-from siteapp.gui.worker.records import Joined
+from siteapp.gui.worker.records import Joined, KeptModel
 from siteapp.learning.results import Chart, Estimate, Influence, Metric
 
 _FEATURES_SHOWN = 12
@@ -34,11 +35,12 @@ _FIGURES_WIDTH = 230
 class ResultsPage(Page):
     def __init__(self, session: Session, account_id: str) -> None:
         super().__init__(tr("Results"))
+        self._session, self._id, federated = session, account_id, KeptModel(account_id)
         self.set_footer(
             Button(tr("Privacy report…"), lambda: save_privacy_report(self, session, account_id)),
-            Button(tr("Score new patients"), lambda: session.go.score.emit(account_id)),
+            Button(tr("Score new patients"), lambda: session.go.score.emit(federated)),
             None,
-            Button(tr("Save the model…"), lambda: save_model(self, session, account_id), "primary"),
+            Button(tr("Save the model…"), lambda: save_model(self, session, federated), "primary"),
         )
         self._verdict, self._content = Banner(), row(column(None))
         add(self.body, self._verdict, (self._content, 1))
@@ -50,9 +52,10 @@ class ResultsPage(Page):
         local = tr("{}. These figures are exact, so they stay on this computer.")
         self.subtitle.setText(local.format(joined.study_file.study.title))
         self._verdict.say("good" if results.better_than_chance else "warning", results.describe())
-        parts: dict[str, tuple[Callable[[Any], QWidget], Sequence[object]]] = {
+        parts: dict[str, tuple[Callable[[Any], QWidget], object]] = {
             tr("Survival"): (_charts, [each for each in results.charts if each.steps]),
             tr("ROC and calibration"): (_charts, [c for c in results.charts if not c.steps]),
+            tr("Tuned here"): (partial(TunedView, self, self._session, self._id), results),
             tr("Features that matter"): (_features, results.features),
             tr("All measures"): (_measures, results.metrics),
             tr("Notes ({})").format(len(results.notes)): (_notes, results.notes),
@@ -60,7 +63,7 @@ class ResultsPage(Page):
         views = {title: partial(view, shown) for title, (view, shown) in parts.items() if shown}
         figures = group(*_headline(results.metrics[0]) if results.metrics else (), None)
         figures.setFixedWidth(_FIGURES_WIDTH if results.metrics else 0)
-        refill(self._content, figures, (Tabs(tr("Results"), views), 1) if views else None)
+        refill(self._content, figures, (Tabs(tr("Results"), views), 1))
 
 
 def _headline(metric: Metric) -> list[Figure]:
@@ -72,7 +75,9 @@ def _headline(metric: Metric) -> list[Figure]:
     figures = [figure(tr("{}, federated").format(metric.name), metric.federated)]
     if metric.local and metric.difference:
         figures.append(figure(tr("{}, this site alone").format(metric.name), metric.local))
-        figures.append(figure(tr("Difference"), metric.difference, "+z.2f"))
+        figures.append(figure(tr("Federated minus alone"), metric.difference, "+z.2f"))
+    if metric.tuned:
+        figures.append(figure(tr("{}, tuned here").format(metric.name), metric.tuned))
     return figures
 
 

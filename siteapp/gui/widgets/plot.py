@@ -2,7 +2,7 @@
 
 import gc
 import html
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 import pyqtgraph as pg
@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from siteapp.gui.theme import GUIDE, SERIES
 from siteapp.gui.widgets.basics import Card, Label, add, row
+from siteapp.learning.results import Estimate
 
 _DASHES = (
     Qt.PenStyle.SolidLine,
@@ -106,10 +107,21 @@ class Plot(Card):
             pen=(0, 0, 0, 0),
         )
         self._item.addItem(bars)
+        self._name_rows(names)
+
+    def intervals(self, estimates: Mapping[str, Estimate]) -> None:
+        """A dot on its interval for each name, from the top down."""
+        for at, each in enumerate(estimates.values()):
+            colour = SERIES[at % len(SERIES)]
+            self._item.plot([each.low, each.high], [-at, -at], pen=pg.mkPen(colour, width=3))
+            self._item.plot([each.value], [-at], symbol="o", symbolBrush=colour, symbolPen=None)
+        self._name_rows(list(estimates))
+
+    def _name_rows(self, names: Sequence[str]) -> None:
         self._item.showGrid(x=True, y=False)
         short = [name if len(name) < 30 else f"{name[:28]}…" for name in names]
         axis = self._item.getAxis("left")
-        axis.setTicks([list(zip(places, short, strict=True))])
+        axis.setTicks([[(-at, name) for at, name in enumerate(short)]])
         axis.setWidth(max(map(self.fontMetrics().horizontalAdvance, short), default=0) + 16)
         self._view.setMinimumHeight(50 + (self.fontMetrics().height() + 2) * len(names))
         self.span(y=(0.5 - len(names), 0.5))

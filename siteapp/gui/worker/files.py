@@ -1,14 +1,12 @@
 """Tasks that read the officer's files."""
 
-import tempfile
 from pathlib import Path
 
 from coordinator.contract.errors import CancelledError
-from coordinator.contract.files import write_file
-from coordinator.contract.model_file import ModelFile, read_model
+from coordinator.contract.model_file import ModelFile, parse_model, read_model
 from coordinator.contract.study import Study
 from siteapp.gui.worker.loop import Work
-from siteapp.gui.worker.records import Checked, ModelCard
+from siteapp.gui.worker.records import Checked, ModelCard, ModelSource
 from siteapp.intake.choices import Choices
 from siteapp.intake.export import write_table
 from siteapp.intake.load import load_cohort
@@ -34,16 +32,13 @@ def save_choices(work: Work, paths: list[Path], choices: Choices) -> None:
     work.site.save_choices(paths, choices)
 
 
-def load_model(work: Work, source: str | Path) -> ModelFile:
+def load_model(work: Work, source: ModelSource) -> ModelFile:
     if isinstance(source, Path):
         return read_model(source)
-    # safetensors gives a model's study only from a file. The coordinator has the same model.
-    with tempfile.TemporaryDirectory(prefix="cohortium-") as folder:
-        write_file(Path(folder, "model"), work.site.archive(source).model())
-        return read_model(Path(folder, "model"))
+    return parse_model(work.site.model(source.account_id, tuned=source.tuned), "The kept model")
 
 
-def model_card(work: Work, source: str | Path) -> ModelCard:
+def model_card(work: Work, source: ModelSource) -> ModelCard:
     return ModelCard(source, load_model(work, source).study_file.study)
 
 

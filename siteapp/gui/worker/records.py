@@ -40,6 +40,8 @@ class Overview(Struct, frozen=True, kw_only=True):
     ledger: LedgerSummary
     settings: Settings
     titles: dict[str, str]
+    # The accounts that have a tuned model.
+    tuned: list[str]
 
 
 class Checked(Struct, frozen=True):
@@ -47,9 +49,18 @@ class Checked(Struct, frozen=True):
     choices: Choices
 
 
+class KeptModel(Struct, frozen=True):
+    """A model that a finished study left at this site."""
+
+    account_id: str
+    tuned: bool = False
+
+
+ModelSource = KeptModel | Path
+
+
 class ModelCard(Struct, frozen=True):
-    # A finished study's account, or a model file.
-    source: str | Path
+    source: ModelSource
     study: Study
 
 

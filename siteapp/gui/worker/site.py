@@ -12,7 +12,7 @@ from siteapp.federation.home import restore_backup, site_exists
 from siteapp.federation.records import Budget, Diagnosis, Federation, Settings, StudyOffer
 from siteapp.federation.site import Site
 from siteapp.gui.worker.loop import Work
-from siteapp.gui.worker.records import Desk, Evidence, Joined, Overview, Quote
+from siteapp.gui.worker.records import Desk, Evidence, Joined, KeptModel, Overview, Quote
 from siteapp.privacy.gaussian_dp import best_guess, mu_squared_for
 from siteapp.privacy.summary import room_for
 from siteapp.privacy.vault import passphrase_from_environment
@@ -37,6 +37,7 @@ def overview(work: Work) -> Overview:
         ledger=ledger,
         settings=site.settings(),
         titles={line.id: _title(site, line.id) for line in ledger.studies},
+        tuned=site.tuned.account_ids(),
     )
 
 
@@ -116,8 +117,8 @@ def evidence(work: Work, account_id: str) -> Evidence:
     )
 
 
-def save_model(work: Work, account_id: str, path: Path) -> None:
-    work.site.save_model(account_id, path)
+def save_model(work: Work, model: KeptModel, path: Path) -> None:
+    work.site.save_model(model.account_id, path, tuned=model.tuned)
 
 
 def save_file(work: Work, path: Path, content: bytes) -> None:
@@ -145,7 +146,7 @@ def leave(work: Work, federation_id: str, reason: str) -> None:
 
 
 def withdraw_patients(work: Work, patient_ids: list[str]) -> list[str]:
-    return work.site.ledger.withdraw_patients(patient_ids)
+    return work.site.withdraw_patients(patient_ids)
 
 
 def change_settings(work: Work, settings: Settings) -> None:
