@@ -127,12 +127,12 @@ class Server:
             logger.error(str(error))
             return
         except RefusedError as error:
-            reason = error.reason
+            reason, units = error.reason, error.units
         except ProtocolError as error:
-            reason, who["problem"] = "bad-message", str(error)
+            reason, units, who["problem"] = "bad-message", {}, str(error)
         logger.warning("refused", extra={"details": {"reason": reason, **who}})
         with suppress(ConnectionClosed, TimeoutError):
-            await asyncio.wait_for(channel.send(Refusal(reason)), 2)
+            await asyncio.wait_for(channel.send(Refusal(reason, units)), 2)
 
     async def _enrol(self, channel: wire.Channel, address: str) -> None:
         try:

@@ -1,11 +1,12 @@
 """A site's patients as a study sees them: one row each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
 from coordinator.contract.features import Kind
+from coordinator.contract.units import Units
 
 Floats = NDArray[np.float64]
 
@@ -24,6 +25,7 @@ class Cohort:
     # Counted from the study's landmark.
     time_days: Floats
     event: Floats
+    units: Units = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.patient_ids)
@@ -35,4 +37,5 @@ class Cohort:
             label=self.label[keep],
             time_days=self.time_days[keep],
             event=self.event[keep],
+            units=self.units,
         )

@@ -77,5 +77,5 @@ class Channel:
 def _decoded(frame: str | bytes) -> AnyMessage:
     message = decode_message(frame)
     if isinstance(message, Refusal):
-        raise RefusedError(message.reason)
+        raise RefusedError(message.reason, message.units)
     return message

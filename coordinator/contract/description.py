@@ -29,6 +29,7 @@ def describe_inputs(study: Study) -> list[str]:
         names = ", ".join(block.names[:_MOST_NAMES_SHOWN])
         more = ", …" if len(block.names) > _MOST_NAMES_SHOWN else ""
         detail = block.build or ("" if block.unit == "as-given" else block.unit.upper())
+        detail += ", or another unit that all sites share" * block.allow_unconverted
         title += f" ({detail})" if detail else ""
         lines.append(f"{title}, {len(block.names):,} {noun}: {names}{more}")
     return lines
@@ -80,6 +81,8 @@ def what_leaves(study: Study) -> list[str]:
     sent.append(f"{study.recipe.rounds} noisy updates to the model, each summed over your patients")
     if study.validation_share:
         sent.append("A noisy histogram of how the final model scores your held-out patients")
+    if any(block.allow_unconverted for block in study.features.values()):
+        sent.append("The unit of your values, such as TPM or z-scores")
     sent.append("The site's name and the ε that you choose")
     return sent
 

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from coordinator.contract.units import Units, describe_units
+
 Reason = Literal[
     "no-certificate",
     "unknown-site",
@@ -13,6 +15,7 @@ Reason = Literal[
     "study-changed",
     "study-closed",
     "study-cancelled",
+    "other-units",
     "replaced",
     "bad-message",
 ]
@@ -29,6 +32,8 @@ _REFUSALS: dict[Reason, str] = {
     "study-changed": "The coordinator's study differs from the one that this site approved.",
     "study-closed": "The study is not open to this site: it has started or is for other sites.",
     "study-cancelled": "The consortium lead has cancelled the study.",
+    "other-units": "This site's values can't be compared with those of the sites that have joined, "
+    "which give {units}. Join with values in that unit, or tell the consortium lead.",
     "replaced": "Another window or command at this site has taken over the study.",
     "bad-message": "The coordinator could not accept what this site sent.",
 }
@@ -56,9 +61,10 @@ class StorageError(CohortiumError):
 class RefusedError(CohortiumError):
     """The coordinator said no."""
 
-    def __init__(self, reason: Reason) -> None:
+    def __init__(self, reason: Reason, units: Units | None = None) -> None:
         super().__init__(reason)
         self.reason = reason
+        self.units = units or {}
 
     def __str__(self) -> str:
-        return _REFUSALS[self.reason]
+        return _REFUSALS[self.reason].format(units=describe_units(self.units))

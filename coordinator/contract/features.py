@@ -41,6 +41,8 @@ class Features(Strict, frozen=True):
     names: Annotated[tuple[Line, ...], Meta(min_length=1, max_length=MAX_FEATURES)]
     # Sites convert to this unit, patient by patient; "as-given" converts nothing.
     unit: Literal["tpm", "cpm", "beta", "as-given"] = "as-given"
+    # Values that can't be converted, such as z-scores, may stay if all sites' are alike.
+    allow_unconverted: bool = False
     # "rank" orders the features within each patient, and gives normal scores.
     transform: Literal["none", "log2", "signed-log", "rank"] = "none"
     # After the transform: a guess at a typical value, how far from that guess features lie,

@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from coordinator.contract.errors import ProtocolError, Reason
 from coordinator.contract.fields import MAX_SITES, Count, Digest, Name, Number, Strict
+from coordinator.contract.units import Units
 
 PROTOCOL = 1
 MIN_EPSILON = 0.01
@@ -28,11 +29,12 @@ class Member(Strict, frozen=True):
     mask_key: Annotated[bytes, Meta(min_length=32, max_length=32)]
     certificate: Der
     signature: Annotated[bytes, Meta(max_length=128)]
+    units: Units = msgspec.field(default_factory=dict)
 
     def statement(self, study_digest: str) -> bytes:
         """What the signature covers."""
         terms = (study_digest, self.site, self.epsilon, self.shared_noise, self.mask_key)
-        return msgspec.msgpack.encode(("cohortium member 1", *terms))
+        return msgspec.msgpack.encode(("cohortium member 1", *terms, sorted(self.units.items())))
 
 
 class SiteBudget(Strict, frozen=True):
@@ -50,6 +52,7 @@ class StudyRecord(Strict, frozen=True):
     delta: Annotated[float, Meta(gt=0, lt=1)] = DELTA
     # The pooled, noisy histograms of held-out patients.
     histogram: Annotated[tuple[Number, ...], Meta(max_length=100_000)] = ()
+    units: Units = msgspec.field(default_factory=dict)
 
 
 class Message(Strict, frozen=True, tag_field="type", tag=str.lower):
@@ -130,6 +133,8 @@ class Finished(Message, frozen=True):
 
 class Refusal(Message, frozen=True):
     reason: Reason
+    # The other sites', where this site's differ.
+    units: Units = msgspec.field(default_factory=dict)
 
 
 AnyMessage = (

@@ -71,8 +71,9 @@ def new_study(request: StudyRequest) -> StudyFile:
     parts = [_filled(_part(request, name), settings) for name in names]
     for kind in (kind for kind in KINDS if kind in features):
         listed = features[kind]
+        unit = "cpm" if kind == "mirna" else "tpm"
         part = _features_part(request, kind, listed).replace("$kind", kind)
-        parts.append(_filled(part, {**settings, "names": listed.names}))
+        parts.append(_filled(part, {**settings, "names": listed.names, "unit": unit}))
         described = {
             "ranges": listed.ranges,
             "categories": listed.categories,
@@ -97,7 +98,8 @@ def _features_part(request: StudyRequest, kind: Kind, listed: FeatureList) -> st
     if kind in ("clinical", "radiomics"):
         return _part(request, kind, "measurements")
     rank = len(listed.names) >= _FEWEST_TO_RANK and not listed.ranges
-    return _part(request, kind, "ranked" if rank else "abundances")
+    part = _part(request, kind, "ranked" if rank else "abundances")
+    return part.replace("$units\n", _part(request, "units"))
 
 
 def _part(request: StudyRequest, *names: str) -> str:

@@ -4,6 +4,7 @@ from msgspec import Struct, field
 
 from coordinator.contract.messages import Member, Round, SiteBudget, Status, StudyRecord
 from coordinator.contract.study import Study
+from coordinator.contract.units import pooled_units
 
 
 class RunState(Struct, kw_only=True):
@@ -35,4 +36,5 @@ class RunState(Struct, kw_only=True):
             sites=tuple(SiteBudget(site, each.epsilon) for site, each in self.members.items()),
             shared_noise=self.shares_noise(study),
             histogram=self.histogram,
+            units=pooled_units(each.units for each in self.members.values()),
         )

@@ -7,6 +7,7 @@ from coordinator.contract.errors import CohortiumError
 from coordinator.contract.features import Kind
 from coordinator.contract.messages import Member
 from coordinator.contract.study import StudyFile, parse_study
+from coordinator.contract.units import Units
 from siteapp.cohort import Cohort, Floats
 from siteapp.federation.records import Point
 from siteapp.learning.results import Results
@@ -17,6 +18,7 @@ class _Snapshot(Struct):
     patient_ids: tuple[str, ...]
     features: dict[Kind, bytes]
     outcomes: tuple[bytes, bytes, bytes]
+    units: Units
 
 
 class StudyArchive:
@@ -30,6 +32,7 @@ class StudyArchive:
             cohort.patient_ids,
             {kind: _packed(values) for kind, values in cohort.features.items()},
             (_packed(cohort.label), _packed(cohort.time_days), _packed(cohort.event)),
+            cohort.units,
         )
         self._store.put(f"study/{self._id}", study_file.text)
         self._store.put(f"cohort/{self._id}", snapshot)
@@ -42,7 +45,8 @@ class StudyArchive:
         snapshot = self._store.get(f"cohort/{self._id}", _Snapshot)
         rows = len(snapshot.patient_ids)
         features = {k: _unpacked(data).reshape(rows, -1) for k, data in snapshot.features.items()}
-        return Cohort(snapshot.patient_ids, features, *map(_unpacked, snapshot.outcomes))
+        label, time_days, event = map(_unpacked, snapshot.outcomes)
+        return Cohort(snapshot.patient_ids, features, label, time_days, event, snapshot.units)
 
     def discard_cohort(self) -> None:
         self._store.delete(f"cohort/{self._id}")

@@ -36,6 +36,7 @@ _ENDINGS: dict[Reason, AccountState] = {
     "study-cancelled": "cancelled",
     "study-closed": "withdrawn",
     "study-changed": "withdrawn",
+    "other-units": "withdrawn",
     "unknown-study": "withdrawn",
     "revoked": "withdrawn",
 }

@@ -15,6 +15,7 @@ from coordinator.contract.errors import CohortiumError
 from coordinator.contract.layout import Layout, Model
 from coordinator.contract.recipe import Linear, Strategy
 from coordinator.contract.study import Study
+from coordinator.contract.units import describe_units, differing_units, pooled_units
 from siteapp.cohort import Cohort, Floats
 from siteapp.federation.rehearsal import rehearse
 from siteapp.learning import metrics
@@ -60,6 +61,15 @@ class Design:
     folds: int | None = None
     leave_site_out: bool = False
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        units = [cohort.units for cohort in (*self.cohorts, self.test) if cohort]
+        for own in units:
+            if theirs := differing_units(own, pooled_units(units)):
+                raise CohortiumError(
+                    f"One folder gives {describe_units(differing_units(theirs, own))}, and another "
+                    f"{describe_units(theirs)}. These can't be compared: give all in one unit."
+                )
 
     @property
     def by_survival(self) -> bool:

@@ -17,6 +17,7 @@ from coordinator.contract.errors import CohortiumError, ProtocolError
 from coordinator.contract.identity import SIGNATURE, issued_certificate
 from coordinator.contract.invitation import Invitation
 from coordinator.contract.messages import Enrol, Enrolled, Member, Welcome
+from coordinator.contract.units import Units
 from siteapp.federation.connection import ANSWER_SECONDS, Link, Route, open_link
 from siteapp.federation.records import Federation, Settings
 from siteapp.privacy.account import Account
@@ -30,10 +31,14 @@ class Membership(Struct, frozen=True, kw_only=True):
     key: bytes
     certificate: bytes
 
-    def declare(self, account: Account, mask_key: X25519PrivateKey) -> Member:
+    def declare(
+        self, account: Account, mask_key: X25519PrivateKey, units: Units | None = None
+    ) -> Member:
         public = mask_key.public_key().public_bytes_raw()
         site = self.federation.site
-        member = Member(site, account.epsilon, account.shared_noise, public, self.certificate, b"")
+        member = Member(
+            site, account.epsilon, account.shared_noise, public, self.certificate, b"", units or {}
+        )
         signature = tls.load_key(self.key).sign(member.statement(account.digest), SIGNATURE)
         return replace(member, signature=signature)
 

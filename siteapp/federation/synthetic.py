@@ -93,6 +93,8 @@ def _write_matrix(
     chance: np.random.Generator,
 ) -> None:
     names = list(block.names)
+    if block.unit in ("tpm", "cpm") and (total := values.sum(axis=1).max()) > 1e6:
+        values = (values * 1e6 / total).round(2)
     if block.unit == "tpm" and (others := [g for g in _HOUSEKEEPING if g not in names]):
         rest = np.maximum(1e6 - values.sum(axis=1, keepdims=True), 0)
         shares = chance.dirichlet(np.full(len(others), 20.0), len(ids))

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from coordinator.contract.features import DataRequest, Kind
+from coordinator.contract.units import UNIT_LABELS, Units
 from siteapp.cohort import Cohort, Floats
 from siteapp.intake import summary
 from siteapp.intake.choices import ALL_FILES, Choices
@@ -77,9 +78,10 @@ def _assemble(sources: Sources, where: str, need_outcome: bool) -> Cohort | None
     with review.optional(not need_outcome):
         outcomes = read_outcomes(records, request, required=need_outcome)
     features = {kind: _rows(kind, sources, records) for kind in request.features}
+    units = _units(sources)
     if review.failed:
         return None
-    everyone = Cohort(tuple(people.ids.values()), features, *outcomes)
+    everyone = Cohort(tuple(people.ids.values()), features, *outcomes, units)
     return _usable(everyone, records.file or where, need_outcome, review)
 
 
@@ -101,6 +103,19 @@ def _check_kinds(sources: Sources, where: str, need_outcome: bool) -> None:
     if not sources.clinical and (need_outcome or "clinical" in request.features):
         fix = "Add a table with a row a patient, and columns for patient_id and the outcome."
         review.add("error", "missing-file", where, "No file holds clinical data.", fix)
+
+
+def _units(sources: Sources) -> Units:
+    units: Units = {}
+    for block in sources.blocks:
+        if block.unit and (first := units.setdefault(block.kind, block.unit)) != block.unit:
+            message = (
+                f"Its values are {UNIT_LABELS[block.unit]}, which can't be compared with the "
+                f"{UNIT_LABELS[first]} in another {block.kind} file."
+            )
+            fix = "Give both in one unit, or have one of them ignored."
+            sources.review.add("error", "mixed-units", block.file, message, fix)
+    return units
 
 
 def _rows(kind: Kind, sources: Sources, records: Records) -> Floats:

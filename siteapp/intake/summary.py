@@ -56,7 +56,8 @@ def histograms(cohort: Cohort, request: DataRequest) -> list[Histogram]:
             ]
             continue
         values = values[:, :: values.size // _PLOTTED_VALUES + 1]
-        axis = "value" if features.unit == "as-given" else features.unit.upper()
+        unit = cohort.units.get(kind, features.unit)
+        axis = "value" if unit in ("as-given", "other") else unit.upper()
         if features.transform == "log2":
             values, axis = np.log2(np.maximum(values, 0) + 1), f"log2({axis} + 1)"
         plots.append(_histogram(KIND_LABELS[kind], axis, values))

@@ -6,9 +6,11 @@ import numpy as np
 import torch
 from scipy.special import expit
 
+from coordinator.contract.errors import CohortiumError
 from coordinator.contract.layout import Model
 from coordinator.contract.life_table import years_in_bins
 from coordinator.contract.model_file import NO_EPSILON, ModelFile
+from coordinator.contract.units import describe_units, differing_units
 from siteapp.cohort import Cohort, Floats
 from siteapp.learning.batch import Batch, outcomes_of
 from siteapp.learning.device import CPU
@@ -82,7 +84,16 @@ def learned_outcomes(model: Model) -> tuple[bool, bool]:
     return bool(labelled), bool(followed)
 
 
+def require_units(model_file: ModelFile, cohort: Cohort) -> None:
+    if trained := differing_units(cohort.units, model_file.record.units):
+        raise CohortiumError(
+            f"The model was trained on {describe_units(trained)}, and these files give "
+            f"{describe_units(differing_units(trained, cohort.units))}. Give them in its unit."
+        )
+
+
 def predictions(model_file: ModelFile, cohort: Cohort) -> Predictions:
+    require_units(model_file, cohort)
     model = model_file.model
     scores, (binary, survival) = score(model, cohort), learned_outcomes(model)
     meaning = "The predicted chance of the outcome."

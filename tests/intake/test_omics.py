@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from coordinator.contract.feature_list import FeatureList
 from coordinator.contract.features import Features
+from coordinator.contract.templates import StudyRequest, new_study
 from siteapp.intake.gene_names import _pairs, gene_length, resolve_gene
 from tests.intake.support import codes, finding, load, loaded, open_questions, study, tpm, write
 
@@ -127,6 +129,42 @@ def test_units_are_recognised_and_converted(tmp_path, truth, unit, transpose):
 def test_an_unclear_unit_is_asked_about(tmp_path, truth, proposal, express):
     _, report = converted(tmp_path, express(truth[0]), truth[0].index[:9])
     assert open_questions(report) == {"unit": proposal}
+
+
+def test_unlabelled_fpkm_is_asked_about(tmp_path, truth):
+    frame, lengths = truth
+    _, report = converted(tmp_path, frame / (frame * lengths).sum() * 1e9, frame.index[:9])
+    assert open_questions(report) == {"unit": "fpkm"}
+
+
+def test_unlabelled_fpkm_of_all_genes_is_converted(tmp_path):
+    genes = list(_pairs("hgnc_lengths"))[:24_000]
+    values = pd.DataFrame({"S": np.random.default_rng(0).lognormal(0, 2, len(genes))}, genes)
+    values *= 1e6 / values.sum()
+    cohort, _ = converted(tmp_path, values / 2, genes[:9])
+    assert_allclose(cohort.features["expression"], values[:9].T)
+
+
+def test_a_template_converts_what_it_can_and_names_the_rest(tmp_path, truth):
+    frame, lengths = truth
+    genes = frame.index[:30]
+    listed = {"expression": FeatureList(list(genes))}
+    request = new_study(StudyRequest(template="multiomics-survival", name="a", features=listed))
+    counts, z_scores = (frame * lengths * 9).round(), frame.sub(frame.median(axis=1), axis=0)
+    for at, (given, unit, expected) in enumerate(
+        [
+            (counts, "tpm", frame),
+            (np.log2(frame + 1), "tpm", frame),
+            (counts[:200], "counts", counts),
+            (z_scores[:200], "z-scores", z_scores),
+        ]
+    ):
+        given.add_suffix(str(at)).to_csv(tmp_path / f"{at}.csv")
+        cohort = loaded(request.study, tmp_path / f"{at}.csv", need_outcome=False)
+        assert cohort.units == {"expression": unit}
+        assert_allclose(cohort.features["expression"], expected.loc[genes].T, rtol=1e-2)
+    mixed = load(request.study, tmp_path / "2.csv", tmp_path / "3.csv", need_outcome=False)
+    assert codes(mixed[1], "error") == {"mixed-units"}
 
 
 def test_a_row_depends_on_its_own_sample_alone(tmp_path, truth):

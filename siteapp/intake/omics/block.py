@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from coordinator.contract.features import Features, Kind
+from coordinator.contract.units import Unit
 from siteapp.cohort import Floats
 from siteapp.intake.omics.convert import Converter
 from siteapp.intake.omics.matrix import Matrix
@@ -20,6 +21,8 @@ class Block:
     file: str
     samples: list[str]
     values: Floats
+    # Where the study leaves the unit open.
+    unit: Unit | None = None
 
 
 def read_block(
@@ -32,14 +35,13 @@ def read_block(
         return None
     positions = [at for found in claims for at in found]
     tick()
-    values = Converter(matrix, features.unit, review, tick).convert(
-        matrix.read(positions), positions
-    )
+    converter = Converter(matrix, features, review, tick)
+    values = converter.convert(matrix.read(positions), positions)
     if values is not None and (missing or len(positions) > len(claims)):
         values = _one_column_each(values, claims, features.names, matrix.table.key, review)
     if values is None:
         return None
-    return Block(matrix.features.kind, matrix.table.key, matrix.samples, values)
+    return Block(matrix.features.kind, matrix.table.key, matrix.samples, values, converter.unit)
 
 
 def _enough_found(matrix: Matrix, features: Features, missing: list[str], review: Review) -> bool:

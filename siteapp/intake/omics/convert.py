@@ -7,6 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
+from coordinator.contract import units
+from coordinator.contract.features import Features
 from siteapp.cohort import Floats
 from siteapp.intake.gene_names import gene_length
 from siteapp.intake.omics.matrix import Matrix
@@ -37,9 +39,11 @@ _TOTALLED_CELLS = 1 << 22
 @dataclass
 class Converter:
     matrix: Matrix
-    target: str
+    wanted: Features
     review: Review
     tick: Callable[[], None]
+    # What `convert` returned its values in, where the study leaves that open.
+    unit: units.Unit | None = None
 
     def convert(self, values: Floats, positions: list[int]) -> Floats | None:
         """`values`, of the features at `positions`, in the study's unit; None after an error."""
@@ -50,7 +54,7 @@ class Converter:
         unit = self._settle_unit(self._propose(values, positions))
         if unit is None:
             return None
-        if not unit.linear:
+        if not (unit.convertible or self.wanted.allow_unconverted):
             return self._refuse(
                 f"Its values are {unit.label}, from which {self._target_label} can't be recovered.",
                 "Give the values from before that step, or correct the unit.",
@@ -63,9 +67,22 @@ class Converter:
                 message = f"Values from {low:g} to {high:g} can't be {unit.label}."
                 return self._refuse(message, "Correct the unit.")
             self._blank(values, impossible, positions, unit)
-        self._check_for_logged_samples(peaks)
-        values = unit.undo(values)
-        return values if unit.linear == self.target else self._rescale(values, positions, unit)
+        if unit.convertible:
+            self._check_for_logged_samples(peaks)
+        return self._to_target(unit.undo(values), positions, unit)
+
+    def _to_target(self, values: Floats, positions: list[int], unit: Unit) -> Floats | None:
+        stays = unit.linear == self.target
+        if self.wanted.allow_unconverted:
+            if not (stays or (unit.convertible and self._whole)):
+                self._warn_of_unconverted(unit)
+                stays = True
+            self.unit = unit.linear if stays else self._units[self.target].linear
+        return values if stays else self._rescale(values, positions, unit)
+
+    @property
+    def target(self) -> str:
+        return self.wanted.unit
 
     @property
     def _units(self) -> dict[str, Unit]:
@@ -111,7 +128,7 @@ class Converter:
             if proposal.doubt:
                 message = f"Its values were taken as {unit.label}, but could be {proposal.doubt}."
                 self.review.add("warning", "unit-assumed", file, message, fix)
-            elif unit.linear:
+            elif unit.convertible:
                 self.review.add("note", "unit", file, f"Its values were read as {unit.label}.", fix)
         elif chosen != proposal.unit and proposal.sure and not proposal.doubt:
             looks = self._units[proposal.unit].label
@@ -193,6 +210,18 @@ class Converter:
                 "If their unit differs, give them in a file of their own.",
                 [self.matrix.samples[at] for at in np.flatnonzero(low)],
             )
+
+    def _warn_of_unconverted(self, unit: Unit) -> None:
+        if unit.linear == "z-scores":
+            self._warn_of_z_scores()
+        self.review.add(
+            "warning",
+            "unit-not-converted",
+            self.matrix.table.key,
+            f"Its values stay {units.UNIT_LABELS[unit.linear]}, as it doesn't hold enough to give "
+            f"{self._target_label}. You can join only sites whose values are the same sort.",
+            f"If the others give {self._target_label}, give that, or the counts of all features.",
+        )
 
     def _warn_of_z_scores(self) -> None:
         self.review.add(

@@ -16,6 +16,9 @@ _LEAST_TOTAL = 0.15 * MILLION
 _MOST_TOTAL = 1.02 * MILLION
 # Across genes, log TPM and log length correlate at 0.2 or less in public cohorts.
 _CPM_LENGTH_CORRELATION = 0.25
+# More genes than code for proteins, so the matrix was not cut down to those.
+_ALL_GENES = 23_000
+_FEW_SAMPLES = 5
 _LINEAR = {"tpm", "fpkm", "cpm", "counts"}
 _NAMED_UNITS = {
     "tpm": "tpm",
@@ -38,8 +41,12 @@ class Proposal(NamedTuple):
 def is_centred(values: Floats) -> bool:
     """Whether nearly every feature lies around zero across the samples, as z-scores do."""
     values = values[:, :: values.shape[1] // 500 + 1]
+    if len(values) < _FEW_SAMPLES:
+        # Too few to judge each feature, so all are judged together.
+        known = values[np.isfinite(values)]
+        return bool(known.size >= 10 and (known < 0).mean() >= 0.2 and abs(np.median(known)) < 0.7)
     above, below = (values > 0).sum(axis=0), (values < 0).sum(axis=0)
-    varied = above + below >= 5
+    varied = above + below >= _FEW_SAMPLES
     balanced = np.minimum(above, below) >= 0.1 * (above + below)
     return bool(varied.any() and balanced[varied].mean() >= 0.8)
 
@@ -126,6 +133,11 @@ def _linear(
         return Proposal(target, sure, "" if million else "FPKM, CPM or normalised counts")
     if long_genes:
         return Proposal("cpm", False)
+    if len(lengths) > _ALL_GENES and _LEAST_TOTAL < total < 0.9 * MILLION:
+        # TPM of all genes would add up to a million, and scaling makes FPKM do so.
+        return Proposal("fpkm", True)
+    if not million and _has_a_million_reads(profiles, lengths):
+        return Proposal("fpkm", False)
     return Proposal("tpm", total > _LEAST_TOTAL, "" if million else "FPKM")
 
 
@@ -143,6 +155,14 @@ def _logged(profiles: Floats, lengths: Floats | None, named: set[str], target: s
         np.empty(0), ABUNDANCE_UNITS["log2-tpm"].undo(profiles), lengths, named, target
     )
     return linear._replace(unit=f"log2-{linear.unit}")
+
+
+def _has_a_million_reads(profiles: Floats, lengths: Floats) -> bool:
+    """FPKM times kilobases is reads per million, whose total is alike in every sample."""
+    reads = np.nansum(profiles * lengths / 1000, axis=1) / MILLION
+    return len(reads) >= _FEW_SAMPLES and bool(
+        reads.min() > 0.7 and reads.max() < min(1.3, 1.15 * reads.min())
+    )
 
 
 def _length_correlation(profiles: Floats, lengths: Floats) -> float:

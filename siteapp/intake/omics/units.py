@@ -5,19 +5,28 @@ from typing import NamedTuple
 
 import numpy as np
 
+from coordinator.contract import units
 from siteapp.cohort import Floats
 
 
 class Unit(NamedTuple):
     label: str
-    # What the values are once `undo` has removed any logarithm; empty if they can't be converted.
-    linear: str = ""
+    # What the values are once `undo` has removed any logarithm.
+    linear: units.Unit
     undo: Callable[[Floats], Floats] = np.asarray
     lowest: float = 0.0
     highest: float = np.inf
 
+    @property
+    def convertible(self) -> bool:
+        return self.linear not in ("z-scores", "other")
 
-def _logged(label: str, linear: str, base: float = 2.0, offset: float = 1.0) -> Unit:
+
+def _plain(name: units.Unit, lowest: float = 0.0, highest: float = np.inf) -> Unit:
+    return Unit(units.UNIT_LABELS[name], name, lowest=lowest, highest=highest)
+
+
+def _logged(label: str, linear: units.Unit, base: float = 2.0, offset: float = 1.0) -> Unit:
     def undo(values: Floats) -> Floats:
         return np.maximum(np.power(base, values) - offset, 0.0)
 
@@ -27,10 +36,10 @@ def _logged(label: str, linear: str, base: float = 2.0, offset: float = 1.0) -> 
 
 
 ABUNDANCE_UNITS = {
-    "tpm": Unit("TPM", "tpm", highest=1.001e6),
-    "fpkm": Unit("FPKM or RPKM", "fpkm"),
-    "cpm": Unit("CPM (reads per million)", "cpm", highest=1.001e6),
-    "counts": Unit("read counts", "counts"),
+    "tpm": _plain("tpm", highest=1.001e6),
+    "fpkm": _plain("fpkm"),
+    "cpm": _plain("cpm", highest=1.001e6),
+    "counts": _plain("counts"),
     "log2-tpm": _logged("log2(TPM + 1)", "tpm"),
     "log2-tpm-0.001": _logged("log2(TPM + 0.001)", "tpm", offset=0.001),
     "ln-tpm": _logged("ln(TPM + 1)", "tpm", base=np.e),
@@ -39,15 +48,15 @@ ABUNDANCE_UNITS = {
     "log2-cpm": _logged("log2(CPM + 1)", "cpm"),
     "log2-cpm-0": _logged("log2(CPM), as from edgeR or voom", "cpm", offset=1e-12),
     "log2-counts": _logged("log2(counts + 1)", "counts"),
-    "z-scores": Unit("z-scores, or otherwise centred across patients"),
-    "other": Unit("array intensities, log ratios or something else"),
+    "z-scores": _plain("z-scores", -np.inf),
+    "other": _plain("other", -np.inf),
 }
 METHYLATION_UNITS = {
-    "beta": Unit("beta values, 0 to 1", "beta", highest=1.0),
+    "beta": _plain("beta", highest=1.0),
     "percent": Unit("percentages", "beta", lambda values: values / 100, highest=100.0),
     "m-values": Unit("M-values", "beta", lambda values: 1 / (1 + np.exp2(-values)), -50.0, 50.0),
     "z-scores": ABUNDANCE_UNITS["z-scores"],
-    "other": Unit("something else"),
+    "other": Unit("something else", "other", lowest=-np.inf),
 }
 
 
