@@ -24,20 +24,24 @@ def enroll(invitation: Path) -> None:
 @click.argument("invitation", type=FILE, required=False)
 @json_option
 def doctor(invitation: Path | None, as_json: bool) -> None:
-    """Test the way to each coordinator, or to the one in INVITATION."""
+    """Test the way to each coordinator, or to the one in INVITATION, and the graphics card."""
     import msgspec
 
     from coordinator.contract.invitation import read_invitation
     from siteapp.federation.doctor import diagnose
+    from siteapp.learning.graphics import examine_graphics
 
     site = open_site()
     targets = [read_invitation(invitation)] if invitation else site.federations()
+    device = examine_graphics(site.settings().allow_gpu)
+    if not as_json:
+        say(device.text)
     if not targets:
         raise CohortiumError("This site is in no federation. Enrol, or give an invitation to test.")
     results = {f"{each.host}:{each.port}": diagnose(site.memberships, each) for each in targets}
     ok = all(steps[-1].ok for steps in results.values())
     if as_json:
-        print_json({"ok": ok, "coordinators": msgspec.to_builtins(results)})
+        print_json(msgspec.to_builtins({"ok": ok, "coordinators": results, "device": device}))
     else:
         for address, steps in results.items():
             say(address)
@@ -56,6 +60,7 @@ def settings(proxy: str | None, proxy_password_file: Path | None, gpu: bool | No
 
     from msgspec.structs import replace
 
+    from siteapp.learning.graphics import examine_graphics
     from siteapp.privacy.vault import read_passphrase
 
     if proxy_password_file is not None:
@@ -69,4 +74,4 @@ def settings(proxy: str | None, proxy_password_file: Path | None, gpu: bool | No
     if gpu is not None:
         site.change_settings(replace(site.settings(), allow_gpu=gpu))
     say(f"Proxy: {site.settings().proxy.rpartition('@')[2] or 'system'}")
-    say(f"Device: {'CUDA if there is one' if site.settings().allow_gpu else 'CPU'}")
+    say(examine_graphics(site.settings().allow_gpu).text)

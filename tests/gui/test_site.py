@@ -3,10 +3,13 @@ import zipfile
 from datetime import UTC, datetime, timedelta
 
 import pytest
+import torch
 from msgspec.structs import replace
 from PySide6.QtWidgets import QApplication
 
 from siteapp.gui.worker import tasks
+from tests.gui.habits import faults_of
+from tests.stand_in_driver import build_driver
 from tests.support import Federation, free_port
 
 
@@ -93,6 +96,27 @@ def test_settings_reach_the_engine_and_the_bundle_holds_no_secret(officer, hospi
     officer.click("Home")
     officer.click("Test the connection")
     officer.sees(f"Nothing answers at 127.0.0.1, port {port}")
+
+
+@pytest.mark.skipif(torch.version.cuda is not None, reason="it needs torch for the CPU")
+def test_an_unused_card_is_named_in_settings_the_bundle_and_the_doctor(
+    hospital, open_window, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(build_driver(tmp_path).parent), prepend=":")
+    advice = "To use the NVIDIA T400, run the installer"
+    officer = open_window(hospital.home)
+    officer.unlock()
+    assert "NVIDIA" not in officer.text
+    officer.click("Settings")
+    officer.sees(advice)
+    assert faults_of(officer) == []
+    with zipfile.ZipFile(officer.save("Save a bundle", tmp_path / "support.zip")) as bundle:
+        assert advice in bundle.read("about.json").decode()
+    doctor = hospital.outcome(hospital.spawn("doctor", "--json"))
+    assert doctor["ok"] and advice in doctor["device"]["text"]
+    officer.click("Train on the graphics card")
+    officer.wait(lambda: "NVIDIA" not in officer.text)
+    assert "on the CPU, as the settings ask" in hospital.run("settings").stdout
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it would change the user's own registry")

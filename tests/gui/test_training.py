@@ -1,5 +1,7 @@
 import pytest
+from msgspec.structs import replace
 
+from tests.gui.habits import faults_of
 from tests.support import wait_until
 
 
@@ -18,6 +20,11 @@ def test_a_study_outlasts_a_lost_connection_and_two_crashes(officer, hospital, f
     go_on = partner()
     begin(officer, hospital)
     officer.sees("Waiting for Theirs.")
+    run = officer.session.runs.of(officer.session.studies[0].id)
+    device = "CPU, since the model does not fit in the memory of NVIDIA RTX 2000 Ada Generation"
+    run.progress = replace(run.progress, device=device)
+    officer.page.refresh()
+    assert f"Training runs on the {device}." in officer.text and faults_of(officer) == []
 
     federation.kill()
     officer.sees("Trying again.")

@@ -14,10 +14,11 @@ from siteapp.gui.preferences import choose_theme, chosen_theme
 from siteapp.gui.session import LOG_FILE, Session
 from siteapp.gui.text import epsilon_text, tr
 from siteapp.gui.theme import apply_theme
-from siteapp.gui.widgets.basics import Button, Card, Choice, Label, add, evenly, facts, row
+from siteapp.gui.widgets.basics import Button, Card, Choice, Label, add, evenly, facts, restyle, row
 from siteapp.gui.widgets.dialogs import ask_passphrase, choose_target, secret_field
 from siteapp.gui.widgets.page import Page
 from siteapp.gui.worker import tasks
+from siteapp.learning.graphics import Graphics
 
 
 class SettingsPage(Page):
@@ -25,7 +26,7 @@ class SettingsPage(Page):
         super().__init__(tr("Settings"), tr("Cohortium contacts nothing but your coordinators."))
         assert session.home is not None
         self._session, self._home = session, session.home
-        self._cap = Label()
+        self._cap, self._graphics = Label(), Label(role="muted")
         cap = Card(
             tr("Privacy cap"),
             self._cap,
@@ -67,6 +68,10 @@ class SettingsPage(Page):
             tr("No patient may spend more than ε = {}, over all studies.").format(cap)
         )
         self._gpu.setChecked(self._settings.allow_gpu)
+        self._graphics.setVisible(self._settings.allow_gpu)
+        if not self._graphics.text():
+            self._graphics.setText(tr("Looking for a graphics card…"))
+            self._session.worker.start(tasks.support.graphics).then(self._show_graphics)
         self._at_login.setChecked(not self._session.is_demo and autostart.is_enabled())
 
     def _network(self) -> Card:
@@ -101,9 +106,16 @@ class SettingsPage(Page):
             tr("This computer"),
             facts([(tr("Theme"), self._theme)]),
             self._gpu,
+            self._graphics,
             self._at_login,
             Label(resumes, "muted"),
             None,
+        )
+
+    def _show_graphics(self, graphics: Graphics) -> None:
+        self._graphics.setText(graphics.text)
+        restyle(
+            self._graphics, "role", "" if graphics.state in ("cpu-build", "driver") else "muted"
         )
 
     def _show_proxy(self) -> None:

@@ -10,6 +10,7 @@ from siteapp.gui.session import Session
 from siteapp.gui.standing import Standing, standing_of
 from siteapp.gui.text import duration_text, epsilon_text, patients_text, tr
 from siteapp.gui.widgets.basics import (
+    Banner,
     Button,
     Card,
     Figure,
@@ -43,13 +44,13 @@ class TrainingPage(Page):
         self.sent = Table(tr("What was sent"))
         self._listed: object = None
         self._listing = False
-        self._plots = QWidget()
+        self._plots, self._fallback = QWidget(), Banner()
         views = {tr("Progress"): lambda: self._plots, tr("What was sent"): lambda: self.sent}
         tabs = Tabs(tr("Views of the training"), views)
         tabs.bar.currentChanged.connect(self._list_sent)
         add(self.header, self._pill)
         figures = evenly(self._round, self._spent, self._time, self._link)
-        add(self.body, self._meter, self._roster_card(), figures, (tabs, 1))
+        add(self.body, self._meter, self._roster_card(), figures, self._fallback, (tabs, 1))
         self._withdraw = Button(tr("Withdraw…"), self._confirm_withdrawal, "danger")
         self._pause = Button(tr("Pause"), lambda: session.pause(account_id))
         self._resume = Button(tr("Resume"), lambda: session.resume(account_id), "primary")
@@ -111,8 +112,12 @@ class TrainingPage(Page):
                 epsilon_text(standing.budget), epsilon_text(standing.epsilon_charged)
             )
         self._spent.display(f"ε = {standing.epsilon:.2f}", budget)
-        device = tr("on the {}").format(news.device) if news else ""
-        self._time.display("—" if left is None else duration_text(left), device)
+        # What follows the device's name is why the graphics card is not used.
+        device, _, reason = news.device.partition(", ") if news else ("", "", "")
+        where = tr("on the {}").format(device) if device else ""
+        self._time.display("—" if left is None else duration_text(left), where)
+        why = tr("Training runs on the {}.").format(news.device) if news and reason else ""
+        self._fallback.say("note", why)
         if not run.job:
             self._link.display(tr("Closed"))
         elif news is None or (news.state in ("connecting", "offline") and not run.question):

@@ -152,6 +152,7 @@ class Tabs(QWidget):
         self.bar.setDrawBase(False)
         self.bar.setExpanding(False)
         self.bar.setUsesScrollButtons(False)
+        self.bar.setElideMode(Qt.TextElideMode.ElideRight)
         for title in views:
             self.bar.addTab(title)
         self._layout = column(self.bar)

@@ -1,4 +1,4 @@
-"""The support bundle. It lists what goes in, so that nothing about a patient can."""
+"""Tasks that describe this computer."""
 
 import io
 import json
@@ -9,9 +9,15 @@ from pathlib import Path
 
 from coordinator.contract.files import write_file
 from siteapp.gui.worker.loop import Work
+from siteapp.learning.graphics import Graphics, examine_graphics
+
+
+def graphics(work: Work) -> Graphics:
+    return examine_graphics(allow_gpu=True)
 
 
 def bundle(work: Work, log: Path, path: Path) -> None:
+    """It lists what goes in, so that nothing about a patient can."""
     site = work.site
     settings, ledger = site.settings(), site.ledger.summary()
     facts = {
@@ -20,6 +26,7 @@ def bundle(work: Work, log: Path, path: Path) -> None:
         "packages": {each.name: each.version for each in distributions()},
         "proxy": settings.proxy.rpartition("@")[2] or "system",
         "allow_gpu": settings.allow_gpu,
+        "device": graphics(work).text,
         "ledger_out_of_date": ledger.out_of_date,
         "federations": [
             {"host": each.host, "port": each.port, "expires": each.certificate_expires.isoformat()}
