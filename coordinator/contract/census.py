@@ -21,10 +21,11 @@ FREQUENCIES = np.array([0.5, 1.75, 6.0, 21.0, 75.0])
 BLANKS = 128
 # A wide kind gains little from a finer centre, and mustn't starve the other parts.
 _LARGEST_CLAIM = 100
+_TIME_DETAIL = 3.0
 
 # For each patient. "offsets": values less the typical one, in spreads. "size": the root mean
-# square of those. "waves": their cosines and sines. "label": -1, 0 or 1. "times": a 1 in the
-# cell for the time bin and event. "known": whether the label and the time are known.
+# square of those. "waves": their cosines and sines. "label": -1, 0 or 1. "times": the code of the
+# time bin and event. "known": whether the label and the time are known.
 Statistic = Literal["offsets", "size", "waves", "label", "times", "known"]
 
 
@@ -37,6 +38,15 @@ class Part:
     size: int
     # Each patient's row is cut to this length.
     bound: float
+
+
+def time_codes(bins: int) -> NDArray[np.float64]:
+    """A row of length 1 for each time bin, first if censored and then with the event.
+
+    Neighbouring bins' codes are alike, so the noise falls on detail and spares the curve's shape.
+    """
+    distance = np.abs(np.subtract.outer(np.arange(bins), np.arange(bins)))
+    return np.kron(np.eye(2), np.linalg.cholesky(np.exp(-_TIME_DETAIL * distance / bins)))
 
 
 class Census:

@@ -13,8 +13,6 @@ class Input(NamedTuple):
     # The census measures its own scale, at the input this many places further on: a
     # measurement's months all take the last one's, so that changes over time survive.
     measured_at: int | None = None
-    # It is 0 or 1, so its centre gives its scale.
-    yes_or_no: bool = False
     # How much of a feature it is.
     share: float = 1.0
 
@@ -23,16 +21,16 @@ def inputs_of(kind: Kind, block: Features) -> list[Input]:
     inputs = []
     columns = block.columns(kind)
     columns_each = len(columns) // len(block.names)
-    own = block.scaling == "each"
     for position, column in enumerate(columns):
         name = block.names[position // columns_each]
         ahead = (-position - 1) % columns_each if kind == "timeline" else 0
-        measured_at = ahead if own else None
+        measured_at = ahead if block.scaling == "each" else None
         if levels := block.categories.get(name):
             even, share = 1 / len(levels), (len(levels) - 1) ** 0.5 / len(levels)
-            inputs += [Input(f"{name}={each}", even, 0.5, 0.5, None, own, share) for each in levels]
+            inputs += [Input(f"{name}={each}", even, 0.5, 0.5, None, share) for each in levels]
         elif kind == "mutations":
-            inputs.append(Input(name, block.typical, block.spread, block.scale, None, own))
+            # Scaled by its frequency, a rare one would get more of the budget than it can repay.
+            inputs.append(Input(name, block.typical, block.spread, block.scale))
         elif name in block.ranges:
             low, high = block.ranges[name]
             quarter = (high - low) / 4

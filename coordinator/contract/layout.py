@@ -20,8 +20,6 @@ from coordinator.contract.study import Study
 Vector = NDArray[np.float32]
 # Past about this many features, a kind gains little more of the inputs' length.
 _LEARNABLE_FEATURES = 10
-# Anything rarer is scaled as if it were this common.
-_RAREST = 0.04
 
 
 class Layout:
@@ -141,11 +139,6 @@ class Model:
     @property
     def weights(self) -> Vector:
         return self.values[self.layout.record_size :]
-
-    def scale_yes_or_no_inputs(self) -> None:
-        which = np.array([each.yes_or_no for each in self.layout.inputs])
-        share = np.clip(self.centre[which], _RAREST, 1 - _RAREST)
-        self.scale[which] = np.sqrt(share * (1 - share))
 
     def named_arrays(self) -> dict[str, Vector]:
         shapes = self.layout.shapes

@@ -10,7 +10,8 @@ import numpy as np
 
 from coordinator.contract.census import BLANKS, FREQUENCIES, SENSITIVITY, Part
 from coordinator.contract.layout import Model, Vector
-from coordinator.contract.life_table import Floats, log_rates, years_in_bins
+from coordinator.contract.life_table import Floats
+from coordinator.rounds.baseline import baseline_log_rates
 
 # The key in the coordinator's memory for the noise on a mean of sensitivity 1.
 CENSUS_NOISE = "census noise"
@@ -34,7 +35,6 @@ def apply_census(model: Model, means: Vector, mass: float, memory: dict[str, Vec
         found = means[start : start + part.size].astype(np.float64) / factor
         start += part.size
         _apply_part(model, part, found, blank / factor, mass)
-    model.scale_yes_or_no_inputs()
     # Sums of junk can spoil a model, but never make it non-finite.
     np.clip(model.record, -1e15, 1e15, out=model.record)
 
@@ -66,7 +66,7 @@ def _apply_part(model: Model, part: Part, found: Floats, noise: float, mass: flo
             lean = found[0] * 0.2 / (0.2 + noise**2)
             model.log_odds[:] = 2 * np.arctanh(np.clip(lean, -0.96, 0.96))
         case "times":
-            model.log_rates[:] = _baseline(found * mass, noise * mass, layout.edges)
+            model.log_rates[:] = baseline_log_rates(found, noise, mass, layout.edges)
         case "known":
             model.known[:] = np.clip(found, 0.01, 1)
 
@@ -74,16 +74,6 @@ def _apply_part(model: Model, part: Part, found: Floats, noise: float, mass: flo
 def _shrunk(found: Floats, noise: float) -> Floats:
     """Towards zero, by the share of their variance that is noise (James and Stein 1961)."""
     return found * max(0.0, 1 - noise**2 / (float(np.mean(found**2)) + 1e-12))
-
-
-def _baseline(counts: Floats, noise: float, edges: Floats) -> Floats:
-    # Cells that noise alone could fill would add years of follow-up that never happened.
-    censored, events = np.maximum(counts - noise**2 / np.maximum(counts, noise + 1e-9), 0).reshape(
-        2, -1
-    )
-    ends = np.append(edges, 1.5 * edges[-1])
-    middles = (np.append(0.0, edges) + ends) / 2
-    return log_rates(events, (censored + events) @ years_in_bins(middles, edges), 1 + 2 * noise)
 
 
 @cache

@@ -9,6 +9,7 @@ from coordinator.contract.errors import CohortiumError, RefusedError
 from coordinator.contract.layout import Model, Vector
 from coordinator.contract.messages import Member, Round, Standing
 from coordinator.contract.schedule import MAX_CENSUS_ATTEMPTS, last_round, phase_of
+from coordinator.contract.units import differing_units, pooled_units
 from coordinator.rounds.preprocessing import apply_census
 from coordinator.rounds.state import RunState
 from coordinator.rounds.strategies import apply_update
@@ -38,6 +39,9 @@ class Run:
         if known is None or state.status == "open":
             if not self.admits(member.site):
                 raise RefusedError("study-closed")
+            others = (each.units for site, each in state.members.items() if site != member.site)
+            if theirs := differing_units(member.units, pooled_units(others)):
+                raise RefusedError("other-units", theirs)
             state.members[member.site] = member
         elif member.site in state.withdrawn or known.statement("") != member.statement(""):
             raise RefusedError("study-closed")
@@ -161,7 +165,7 @@ class Run:
             apply_census(model, total / mass, mass, self.memory)
         else:
             total *= upload.update_unit(recipe) / mass
-            apply_update(recipe, self.state.round.index, model.weights, total, self.memory)
+            apply_update(model, self.state.round.index, total, self.memory)
             np.clip(model.weights, -_WEIGHT_LIMIT, _WEIGHT_LIMIT, out=model.weights)
             self.state.rounds_trained += 1
         self.model = model

@@ -6,18 +6,21 @@ Reddi et al. 2021. FedProx differs from FedAvg only at the sites.
 
 import numpy as np
 
-from coordinator.contract.layout import Vector
+from coordinator.contract.layout import Model, Vector
 from coordinator.contract.recipe import Recipe
 from coordinator.rounds.preprocessing import CENSUS_NOISE
 
 
-def apply_update(
-    recipe: Recipe, round_: int, weights: Vector, update: Vector, memory: dict[str, Vector]
-) -> None:
-    """Move `weights`, in place, by the sites' mean update in this round."""
+def apply_update(model: Model, round_: int, update: Vector, memory: dict[str, Vector]) -> None:
+    """Move the weights, in place, by the sites' mean update in this round."""
+    recipe, weights = model.layout.study.recipe, model.weights
     if recipe.method == "full-batch" and recipe.weight_decay:
         update -= recipe.learning_rate * recipe.weight_decay * weights
-    weights += _scaled(server_step(recipe, round_, update, memory), _caution(recipe, memory))
+    step = server_step(recipe, round_, update, memory)
+    # The intercepts go at full speed: until they fit, errors in the centres bias every slope.
+    slopes = len(weights) - model.layout.parameters[-1].size
+    weights[:slopes] += _scaled(step[:slopes], _caution(recipe, memory))
+    weights[slopes:] += step[slopes:]
     if recipe.averaged_rounds > 1 and round_ > recipe.rounds - recipe.averaged_rounds:
         # Rounds can be lost, so the sum is kept with its count.
         total = memory.setdefault("sum and count", np.zeros(len(weights) + 1, np.float32))

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from coordinator.contract import pooled
-from coordinator.contract.census import BLANKS, FREQUENCIES, Part
+from coordinator.contract.census import BLANKS, FREQUENCIES, Part, time_codes
 from coordinator.contract.layout import Layout, Vector
 from siteapp.learning.batch import Outcomes
 from siteapp.learning.prediction import Scores
@@ -38,7 +38,7 @@ def _rows(layout: Layout, part: Part, encoded: Vector, outcomes: Outcomes) -> np
             return np.asarray(outcomes.labelled * (2 * outcomes.label - 1))[:, None]
         case "times":
             cells = np.searchsorted(layout.edges, outcomes.days) + layout.bins * outcomes.event
-            return np.asarray((cells[:, None] == np.arange(part.size)) & outcomes.followed[:, None])
+            return time_codes(layout.bins)[cells.astype(int)] * outcomes.followed[:, None]
         case "known":
             return np.column_stack([outcomes.labelled, outcomes.followed])
 

@@ -85,9 +85,10 @@ def _measure(model: Model, encoded: Vector, outcomes: Outcomes) -> None:
             if layout.study.features[kind].scaling != "each":
                 # Halfway to the kind's, so that a feature that barely varies isn't blown up.
                 spread[place] = np.sqrt((spread[place] ** 2 + np.mean(spread[place] ** 2)) / 2)
+            else:
+                spread[place] = np.where(layout.measured_at < 0, layout.scale, spread)[place]
         model.centre[:] = np.where(np.isnan(centre), model.centre, centre)
         model.scale[:] = np.where(spread > 1e-6 * layout.spread, spread, model.scale)
-        model.scale_yes_or_no_inputs()
     positives = outcomes.label.sum()
     model.log_odds[:] = np.log((positives + 1) / (outcomes.labelled.sum() - positives + 1))
     events = np.bincount(np.searchsorted(layout.edges, outcomes.days), outcomes.event, layout.bins)
