@@ -1,5 +1,6 @@
 """cohortium: the desktop app, and the demo."""
 
+import ctypes
 import os
 import signal
 import sys
@@ -7,12 +8,12 @@ from pathlib import Path
 
 import click
 
-from coordinator.contract.console import FILE, note, say, use_utf8
+from coordinator.contract.console import FILE, Command, note, say
 from coordinator.contract.errors import CohortiumError
 from siteapp.qt_libraries import install_advice, missing_libraries
 
 
-@click.command()
+@click.command(cls=Command)
 @click.option("--demo", is_flag=True, help="Practise in a federation of synthetic sites.")
 @click.argument("invitation", type=FILE, required=False)
 @click.version_option(package_name="cohortium")
@@ -20,7 +21,8 @@ def main(demo: bool, invitation: Path | None) -> None:
     """Open the desktop app, with INVITATION if one is given."""
     if demo and invitation:
         raise click.UsageError("The demo brings its own invitation.")
-    use_utf8()
+    if sys.stderr is None:
+        sys.excepthook = lambda _, error, __: _complain(f"Cohortium could not start: {error!r}")
     # Lets the demo tidy up when it is terminated.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     try:
@@ -34,7 +36,7 @@ def main(demo: bool, invitation: Path | None) -> None:
             raise CohortiumError("There is no display. Use cohortium-site in a terminal.")
         _demo_in_terminal()
     except CohortiumError as error:
-        note(f"Error: {error}")
+        _complain(f"Error: {error}")
         sys.exit(1)
 
 
@@ -43,6 +45,15 @@ def has_display() -> bool:
         return True
     # Qt's offscreen platform would leave the demo waiting for clicks that can't come.
     return any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY"))
+
+
+def _complain(text: str) -> None:
+    """From Windows' Start menu there is no console, and Qt may be what failed."""
+    if sys.platform == "win32" and sys.stderr is None:
+        error_icon = 0x10
+        ctypes.windll.user32.MessageBoxW(None, text, "Cohortium", error_icon)
+    else:
+        note(text)
 
 
 def _demo_in_terminal() -> None:

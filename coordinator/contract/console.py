@@ -34,12 +34,16 @@ json_option = click.option(
 )
 
 
-class Program(click.Group):
-    """Ends with status 1 and one sentence when the input or the federation has a problem."""
-
+class Command(click.Command):
     def main(self, *args: Any, **kwargs: Any) -> Any:
         use_utf8()
+        # On Windows, click would expand * and $ even in a quoted reason or a patient's id.
+        kwargs["windows_expand_args"] = False
         return super().main(*args, **kwargs)
+
+
+class Program(Command, click.Group):
+    """Ends with status 1 and one sentence when the input or the federation has a problem."""
 
     def invoke(self, context: click.Context) -> Any:
         try:

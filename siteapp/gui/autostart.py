@@ -24,7 +24,8 @@ def set_enabled(enabled: bool, home: Path) -> None:
     python = Path(sys.executable)
     if sys.platform == "win32":
         python = python.with_name("pythonw.exe")
-    command = [str(python), "-m", "siteapp.gui", str(home.resolve())]
+    # Without -P, modules in whichever folder the login starts in would come first.
+    command = [str(python), "-P", "-m", "siteapp.gui", str(home.resolve())]
     if sys.platform == "win32":
         _set_in_registry(subprocess.list2cmdline(command) if enabled else None)
     elif enabled:
