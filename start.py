@@ -15,7 +15,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
-PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+PYTHON = "Scripts/python.exe" if os.name == "nt" else "bin/python"
 COMMANDS = {
     "demo": ["-m", "siteapp.launch", "--demo"],
     "app": ["-m", "siteapp.launch"],
@@ -24,16 +24,18 @@ COMMANDS = {
 }
 
 
-def install_packages(extras: str) -> None:
-    recipe = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
-    stamp = VENV / f"installed{extras}-{hashlib.sha256(recipe).hexdigest()[:16]}"
+def install_packages(venv: Path, *requirements: str) -> None:
+    """Does nothing if it has been done with today's pins."""
+    pins = [(ROOT / name).read_text("utf-8") for name in ("pyproject.toml", "constraints.txt")]
+    recipe = "\n".join([*pins, *requirements]).encode()
+    stamp = venv / f"installed-{hashlib.sha256(recipe).hexdigest()[:16]}"
     if stamp.exists():
         return
-    print(f"Installing into {VENV}. The first time takes a few minutes.", flush=True)
-    if subprocess.call([sys.executable, "-m", "venv", VENV]):
+    print(f"Installing into {venv}. The first time takes a few minutes.", flush=True)
+    if subprocess.call([sys.executable, "-m", "venv", venv]):
         sys.exit("Can't make a virtual environment. On Debian: sudo apt-get install python3-venv")
-    pip = [str(PYTHON), "-m", "pip", "install", "--quiet", "--constraint", "constraints.txt"]
-    if subprocess.call([*pip, "--editable", f".{extras}"], cwd=ROOT):
+    pip = [str(venv / PYTHON), "-m", "pip", "install", "--quiet", "--constraint", "constraints.txt"]
+    if subprocess.call([*pip, *requirements], cwd=ROOT):
         sys.exit("The installation failed; pip's reason is above.")
     stamp.touch()
 
@@ -60,14 +62,14 @@ def main() -> None:
     has_x11 = bool(os.environ.get("DISPLAY"))
     if command == "test" or has_x11:
         install_qt_libraries(for_x11=has_x11 and command != "test")
-    install_packages("[dev]" if command == "test" else "")
-    line = [str(PYTHON), *COMMANDS[command], *arguments]
+    install_packages(VENV, "--editable", ".[dev]" if command == "test" else ".")
+    line = [str(VENV / PYTHON), *COMMANDS[command], *arguments]
     if command == "test":
         os.chdir(ROOT)
     if os.name == "nt":
         sys.exit(subprocess.call(line))
     # Becoming the program lets it hear signals itself, and tidy up.
-    os.execv(PYTHON, line)
+    os.execv(line[0], line)
 
 
 if __name__ == "__main__":

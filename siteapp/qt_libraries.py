@@ -33,6 +33,10 @@ def missing_libraries(*, for_x11: bool) -> dict[str, str]:
     return {file: package for file, package in wanted.items() if not _loads(file)}
 
 
+def debian_packages() -> list[str]:
+    return list((_ALWAYS | _FOR_X11).values())
+
+
 def install_advice(missing: dict[str, str]) -> str:
     return (
         f"Qt needs system libraries that this computer lacks: {', '.join(missing)}.\n"

@@ -1,0 +1,1 @@
+"""Wraps a runtime for each system."""

@@ -1,0 +1,1 @@
+"""Python, the libraries and the app in one folder, which every installer carries."""
