@@ -20,9 +20,10 @@ from siteapp.intake.kinds import (
 from siteapp.intake.omics.block import Block, read_block
 from siteapp.intake.omics.long_form import is_long_form, pivoted
 from siteapp.intake.omics.matrix import features_in_columns, features_in_rows
-from siteapp.intake.omics.sample_files import sample_name, value_column
+from siteapp.intake.omics.sample_files import value_column
 from siteapp.intake.report import Preview
 from siteapp.intake.review import Review, shortened
+from siteapp.intake.sample_names import sample_name
 from siteapp.intake.tables.files import explained_read_errors, may_hold_table, read_tables
 from siteapp.intake.tables.layout import even_rows
 from siteapp.intake.tables.table import Table

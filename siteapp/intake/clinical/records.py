@@ -12,8 +12,8 @@ from siteapp.intake.clinical import roles
 from siteapp.intake.clinical.column import Column, choose_column, offers
 from siteapp.intake.clinical.people import People, is_tcga
 from siteapp.intake.clinical.roles import Role
-from siteapp.intake.omics.sample_files import sample_name
 from siteapp.intake.review import Review
+from siteapp.intake.sample_names import sample_name
 from siteapp.intake.tables.numbers import NumberReader
 from siteapp.intake.tables.table import Table
 from siteapp.intake.vocabulary import is_missing

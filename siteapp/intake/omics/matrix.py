@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from coordinator.contract.features import Kind
 from siteapp.cohort import Floats
 from siteapp.intake.omics.names import FeatureNames, sort_of
-from siteapp.intake.omics.sample_files import sample_name, value_column
+from siteapp.intake.omics.sample_files import value_column
 from siteapp.intake.review import Review, listed, unreadable
+from siteapp.intake.sample_names import sample_name
 from siteapp.intake.tables.numbers import NumberReader, is_number
 from siteapp.intake.tables.table import Table
 from siteapp.intake.vocabulary import (

@@ -1,7 +1,5 @@
 """Quantifiers' output that holds one sample a file: STAR, RSEM, HTSeq, Salmon and the like."""
 
-import re
-from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 from siteapp.intake.tables.table import Table
@@ -26,14 +24,6 @@ _UNITS = {
     "betavalue": "beta",
     **dict.fromkeys(("value", "expression"), ""),
 }
-_TOOL_WORDS = (
-    "rsem|salmon|kallisto|htseq|star|featurecounts|quant|abundance|genes?|results|counts?|"
-    "rna_seq|augmented|readspergene|aligned|sortedbycoord|sorted|out|mirnas?|mirbase21|"
-    "quantification|methylation_array|sesame|level3betas|image|tpm|fpkm|"
-    "bam|sam|cram|sf|tab|tsv|csv|txt|xlsx|gz|nii|nrrd|mha"
-)
-_TOOL_ENDING = re.compile(rf"(?:^|[._-])(?:{_TOOL_WORDS})$", re.IGNORECASE)
-_TOOL_START = re.compile(r"^(?:rsem|salmon|kallisto|htseq|star)[._-]", re.IGNORECASE)
 
 
 def value_column(table: Table) -> ValueColumn | None:
@@ -43,14 +33,3 @@ def value_column(table: Table) -> ValueColumn | None:
         return ValueColumn(1, "counts" if table.rows[0].startswith(b"N_unmapped") else "")
     index = find_column(table.names, list(_UNITS))
     return None if index is None else ValueColumn(index, _UNITS[table.names[index]])
-
-
-def sample_name(path: str) -> str:
-    """The name of a file without its tools' words, or of its folder if nothing else is left."""
-    parts = PureWindowsPath(path).parts
-    for part in reversed(parts):
-        while (shorter := _TOOL_ENDING.sub("", part)) != part:
-            part = shorter
-        if part := _TOOL_START.sub("", part):
-            return part
-    return path

@@ -8,7 +8,7 @@ import numpy as np
 
 from coordinator.contract.features import Build
 from siteapp.intake.findings import UnreadableError
-from siteapp.intake.variants.annotator import CODING_TIER, Ints, gene_models
+from siteapp.intake.variants.annotator import CODING_TIER, INTERGENIC_TIER, Ints, gene_models
 from siteapp.intake.variants.genome import (
     CHROMOSOMES,
     LENGTHS,
@@ -29,6 +29,7 @@ MAX_SAMPLED_LOCI = 20_000
 # About 1% of a genome is coding, against a third or more of an exome's variants.
 MIN_CODING_SHARE = 0.15
 MIN_CODING_LOCI = 20
+_MIN_CLUSTERS = 50
 
 
 def build_named_in(texts: Iterable[str]) -> str | None:
@@ -39,6 +40,11 @@ def build_named_in(texts: Iterable[str]) -> str | None:
             if len(found) == 1:
                 return found[0]
     return None
+
+
+def build_in_file_name(path: Path) -> str | None:
+    # A capital B37, or a name that starts so, is more likely a sample's.
+    return build_named_in([re.sub(r"^b\d\d|B\d\d", "", path.name)])
 
 
 def build_with_lengths(lengths: dict[int, int]) -> str | None:
@@ -83,8 +89,15 @@ class BuildCheck:
                 self._confirmed_by_exons()
 
     def finish(self, remarks: Remarks) -> None:
-        if len(self._sample) and not self._confirmed_by_exons() and not self._stated:
-            remarks.add("genome-build-unconfirmed", self._path, [self._path.name])
+        if not len(self._sample) or self._confirmed_by_exons() or self._stated:
+            return
+        if _is_displaced_exome(np.unique(self._sample), self.build):
+            raise self._wrong(
+                "The variants cluster as an exome's do, but not in the exons of GRCh37 or GRCh38, "
+                "so the file seems to be on another build, such as hg18",
+                " If the build is right, state it in a ##reference line or an NCBI_Build column.",
+            )
+        remarks.add("genome-build-unconfirmed", self._path, [self._path.name])
 
     def _confirmed_by_exons(self) -> bool:
         # A hotspot that many patients share is one piece of evidence.
@@ -101,10 +114,20 @@ class BuildCheck:
                 )
         return False
 
-    def _wrong(self, evidence: str) -> UnreadableError:
+    def _wrong(self, evidence: str, advice: str = "") -> UnreadableError:
         message = f"{evidence}, and the study needs {self._needed}."
-        fix = f"Load calls made on {self._needed}, or lift these over, as with CrossMap."
+        fix = f"Load calls made on {self._needed}, or lift these over, as with CrossMap.{advice}"
         return refusal(self._path, "wrong-genome-build", message, fix)
+
+
+def _is_displaced_exome(loci: Ints, build: Build) -> bool:
+    """Many tight, distant clusters, which lie between genes as often as chance would have it."""
+    gaps = np.diff(loci)
+    distant = np.count_nonzero(gaps > 100_000)
+    if distant < max(_MIN_CLUSTERS, 0.05 * len(gaps)) or (gaps < 500).mean() < 0.15:
+        return False
+    models = gene_models(build)
+    return bool((models.tiers[models.segment_of(loci)] == INTERGENIC_TIER).mean() > 0.25)
 
 
 def _coding_count(loci: Ints, build: Build) -> int:

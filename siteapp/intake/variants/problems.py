@@ -5,6 +5,7 @@ from pathlib import Path
 
 from siteapp.intake.findings import Finding, Level, UnreadableError
 from siteapp.intake.review import MAX_EXAMPLES, unreadable
+from siteapp.intake.sample_names import is_placeholder, sample_name
 
 COPY_AGAIN = "Copy or export the file again from its source."
 NOTHING_TO_DO = "Nothing needs doing."
@@ -157,6 +158,14 @@ class Remarks:
             self._paths.setdefault(code, {})[path] = None
             known = self._examples.get(code, [])
             self._examples[code] = list(dict.fromkeys([*known, *examples]))[:MAX_EXAMPLES]
+
+    def sample_name(self, given: str, path: Path) -> str:
+        """`given`, or else the file's name with a remark, if every patient's file would say it."""
+        if not is_placeholder(given):
+            return given
+        name = sample_name(str(path.absolute()))
+        self.add("sample-named-after-file", path, [name])
+        return name
 
     def __contains__(self, code: str) -> bool:
         return code in self._counts

@@ -17,7 +17,6 @@ from siteapp.intake.tables.text import read_text
 from siteapp.intake.tables.typed import read_workbook
 from siteapp.intake.variants.formats import ANNOVAR_REGIONS
 from siteapp.intake.variants.genotypes import parse_genotype, passes
-from siteapp.intake.variants.naming import sample_name
 from siteapp.intake.variants.problems import Remarks, refusal
 from siteapp.intake.variants.vcf_header import ALT, FILTER, FIRST_SAMPLE, FORMAT
 from siteapp.intake.vocabulary import find_column, is_missing
@@ -118,9 +117,7 @@ def read_rows(path: Path, remarks: Remarks, tick: Callable[[], None]) -> Variant
     given = [""] if names is None else dict.fromkeys([*names, *_sequenced_samples(path, table)])
     numbers = {name: number for number, name in enumerate(given)}
     owners = [numbers[name] for name in names or [""] * len(table.rows)]
-    rows = VariantRows(
-        path, table, [sample_name(name, path, remarks) for name in given], owners, []
-    )
+    rows = VariantRows(path, table, [remarks.sample_name(name, path) for name in given], owners, [])
     if names and "" in names:
         raise rows.bad_row(names.index(""), "names no sample")
     rows.rejections = [

@@ -15,7 +15,12 @@ from siteapp.intake.streams import (
     open_bytes,
 )
 from siteapp.intake.variants.annotator import Bools, Ints
-from siteapp.intake.variants.builds import BuildCheck, build_named_in, build_with_lengths
+from siteapp.intake.variants.builds import (
+    BuildCheck,
+    build_in_file_name,
+    build_named_in,
+    build_with_lengths,
+)
 from siteapp.intake.variants.effects import effect_in_info
 from siteapp.intake.variants.genome import ELSEWHERE, POSITION_BITS, describe_locus
 from siteapp.intake.variants.genotypes import (
@@ -24,7 +29,6 @@ from siteapp.intake.variants.genotypes import (
     passes,
     read_genotypes,
 )
-from siteapp.intake.variants.naming import sample_name
 from siteapp.intake.variants.problems import Remarks, refusal
 from siteapp.intake.variants.repeats import Repeats
 from siteapp.intake.variants.targets import FileCounts, Targets
@@ -77,7 +81,7 @@ class _VcfCounter:
     def __init__(self, path: Path, header: VcfHeader, targets: Targets) -> None:
         self._path, self._targets, self._remarks = path, targets, Remarks()
         stated = build_with_lengths(header.chromosome_lengths())
-        stated = stated or build_named_in(header.reference_names())
+        stated = stated or build_named_in(header.reference_names()) or build_in_file_name(path)
         self._build_check = BuildCheck(path, stated, targets.build)
         self._placed = targets.on(self._build_check.build)
 
@@ -88,7 +92,7 @@ class _VcfCounter:
         self._normal = np.array(normals if one_patient else [], np.int64)
         names = [header.samples[column] for column in self._samples]
         if len(names) == 1:
-            names = [sample_name(header.own_name(names[0]), path, self._remarks)]
+            names = [self._remarks.sample_name(header.own_name(names[0]), path)]
         self._remarks.add("normal-samples", path, [header.samples[column] for column in normals])
         if tumours and targets.kind == "variants":
             self._remarks.add("somatic-calls-as-variants", path, names)

@@ -80,6 +80,14 @@ def test_the_real_hg18_cohort_is_caught(real_data):
         assert "hg18" in refusal(real_data / "vcf/callers/CEU_Exon.b36.vcf.gz", build=build).message
 
 
+def test_hg18_with_no_header_is_caught_by_its_name_or_its_positions(save):
+    assert "hg18" in refusal(save(vcf(record(R702W), meta=[]), "cohort_hg18.vcf")).message
+    assert read(save(vcf(record(R702W), meta=[]), "plate_B36.vcf")).samples == ["P1"]
+    places = [start + step for start in range(10**6, 10**8, 10**6) for step in (0, 40, 90)]
+    path = save(vcf(*(record(place, chrom="4") for place in places), meta=[]))
+    assert "another build" in refusal(path).message
+
+
 def test_an_exome_with_no_header_shows_its_build(real_data, save):
     text = gzip.decompress((real_data / "vcf/callers/exome_Pfeiffer.vcf.gz").read_bytes())
     # Only chromosome 2's first part, where no position is past the end on either build.
