@@ -4,6 +4,9 @@ import os
 
 import click
 
+from installer.checks.debian import check_debian
+from installer.checks.wheel import check_wheel
+from installer.checks.windows import check_windows
 from installer.packages import linux, windows
 from installer.project import DIST, Flavour
 
@@ -47,6 +50,16 @@ def build_linux(flavour: Flavour) -> None:
 def build_coordinator() -> None:
     """The coordinator's .deb."""
     linux.build_coordinator()
+
+
+@main.group()
+def check() -> None:
+    """Install what was built somewhere clean, and use it. Screenshots go to dist/screenshots."""
+
+
+check.command("wine")(_flavour(check_windows))
+check.command("debian")(_flavour(check_debian))
+check.command("wheel")(check_wheel)
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ def main(demo: bool, invitation: Path | None) -> None:
             sys.exit(run_app(invitation, demo=demo))
         if not demo:
             raise CohortiumError("There is no display. Use cohortium-site in a terminal.")
-        _demo_in_terminal()
+        demo_in_terminal()
     except CohortiumError as error:
         _complain(f"Error: {error}")
         sys.exit(1)
@@ -56,7 +56,7 @@ def _complain(text: str) -> None:
         note(text)
 
 
-def _demo_in_terminal() -> None:
+def demo_in_terminal() -> None:
     from siteapp.demo import demo_federation, take_part
 
     say("There is no display, so the demo runs here in the terminal.")

@@ -24,10 +24,10 @@ def build_site(flavour: Flavour) -> None:
         for command, module in _COMMANDS.items():
             render("linux/command", folder / "bin" / command, module=module)
             (root / "usr" / "bin" / command).symlink_to(f"/opt/cohortium/bin/{command}")
-        _add_desktop_files(share)
+        add_desktop_files(share)
         deb = _pack_deb(root, target, [*_C_LIBRARIES, *debian_packages(), "fonts-dejavu-core"])
 
-        _add_desktop_files(folder / "share")
+        add_desktop_files(folder / "share")
         render("linux/menu-entry", folder / "menu-entry")
         publish([deb, _pack_tarball(folder, target)], folder, target)
 
@@ -45,7 +45,7 @@ def build_coordinator() -> None:
         publish([deb], folder, COORDINATOR)
 
 
-def _add_desktop_files(share: Path) -> None:
+def add_desktop_files(share: Path) -> None:
     render("linux/cohortium.desktop", share / "applications" / "cohortium.desktop")
     render("linux/cohortium.xml", share / "mime" / "packages" / "cohortium.xml")
     icons = share / "icons" / "hicolor" / "scalable" / "apps"

@@ -76,7 +76,7 @@ def _isolate(runtime: Path, target: Target) -> None:
 
 
 def _compile(folder: Path) -> None:
-    """Unchecked, since installers don't all keep files' times, and hashing would slow each start."""
+    """Unchecked, since installers don't all keep files' times, and hashing slows each start."""
     run(
         *(host_python(), "-m", "compileall", "-q", "-j", "0", "-s", folder, folder),
         *("--invalidation-mode", "unchecked-hash"),

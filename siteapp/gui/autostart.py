@@ -29,7 +29,7 @@ def set_enabled(enabled: bool, home: Path) -> None:
     if sys.platform == "win32":
         _set_in_registry(subprocess.list2cmdline(command) if enabled else None)
     elif enabled:
-        line = " ".join(map(_quoted, command))
+        line = " ".join(map(desktop_quoted, command))
         entry = f"[Desktop Entry]\nType=Application\nName={_NAME}\nExec={line}\n"
         write_file(_entry(), entry.encode())
     else:
@@ -55,7 +55,7 @@ def _entry() -> Path:
     return platformdirs.user_config_path() / "autostart" / "cohortium.desktop"
 
 
-def _quoted(argument: str) -> str:
+def desktop_quoted(argument: str) -> str:
     """The Desktop Entry Specification escapes once for the argument, and once for the file."""
     escaped = re.sub(r'["`$\\]', r"\\\g<0>", argument).replace("\\", "\\\\")
     return f'"{escaped.replace("%", "%%")}"'

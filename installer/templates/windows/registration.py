@@ -4,11 +4,11 @@ NSIS can't do this, because it cuts strings such as PATH off at 1,024 characters
 """
 
 import sys
+import winreg
 from contextlib import suppress
 from pathlib import Path
 
 assert sys.platform == "win32"
-import winreg
 
 RUNTIME = Path(sys.executable).parent
 COMMANDS = str(RUNTIME.with_name("commands"))
