@@ -73,7 +73,7 @@ def take_part(home, account_id, train):
     # Judging the model afterwards is work that the peer doesn't do.
     Participant.finish = lambda *_: times.append(time.time())
     if not train:
-        Participant._new_trainer = lambda participant: IdleTrainer(participant.layout)
+        Participant._trainer = lambda participant, _: IdleTrainer(participant.layout)
     with closing(Site(home, PASSPHRASE)) as site:
         attend(site, account_id, lambda progress: None, lambda question: True, Event())
     return times

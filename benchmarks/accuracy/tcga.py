@@ -10,7 +10,7 @@ from coordinator.contract.layout import Layout
 from coordinator.contract.recipe import FUSIONS
 from siteapp.federation.experiment import Design, Setting, joined, judge, splits
 from siteapp.federation.rehearsal import rehearse
-from siteapp.learning.device import choose_device
+from siteapp.learning.device import Processor
 from siteapp.learning.tuning import train_alone
 
 # The other three cancers were the targets while the default recipe was chosen.
@@ -58,7 +58,7 @@ def run_default(data):
 def run_network(data):
     """One federation of four sites serves all eight targets, which saves seven runs in eight."""
     study, cohorts = cancers(data, "published")
-    device = choose_device()
+    device = Processor().device
     held_out = [
         {name: next(splits(Design(study, (cohorts[name],)), repeat)) for name in TARGETS}
         for repeat in range(NETWORK_SPLITS)

@@ -46,7 +46,8 @@ def time_codes(bins: int) -> NDArray[np.float64]:
     Neighbouring bins' codes are alike, so the noise falls on detail and spares the curve's shape.
     """
     distance = np.abs(np.subtract.outer(np.arange(bins), np.arange(bins)))
-    return np.kron(np.eye(2), np.linalg.cholesky(np.exp(-_TIME_DETAIL * distance / bins)))
+    codes = np.linalg.cholesky(np.exp(-_TIME_DETAIL * distance / bins))
+    return np.asarray(np.kron(np.eye(2), codes), np.float64)
 
 
 class Census:

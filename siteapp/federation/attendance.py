@@ -24,7 +24,6 @@ from siteapp.federation.connection import Link, UnreachableError
 from siteapp.federation.participant import ConfirmRoster, Participant
 from siteapp.federation.records import Point, Progress
 from siteapp.federation.site import Site
-from siteapp.learning.device import describe_device
 from siteapp.privacy.account import AccountState
 from siteapp.privacy.gaussian_dp import epsilon_for
 
@@ -96,7 +95,6 @@ class _Attendance:
             message="Connecting to the coordinator.",
             rounds=participant.study_file.study.recipe.rounds,
             epsilon_budget=participant.account.epsilon,
-            device=describe_device(participant.device),
         )
 
     async def run_until(self, stop: Event) -> None:
@@ -177,7 +175,7 @@ class _Attendance:
 
     async def _plot_losses(self, rounds_done: int, model: Model) -> None:
         """Called only once a release is sent, so that nothing sent can depend on it."""
-        training, validation = await self._compute(self._participant.trainer.local_losses, model)
+        training, validation = await self._compute(self._participant.local_losses, model)
         # A site that sat a round out has spent nothing on it.
         earlier = (self._curve[n].epsilon for n in range(rounds_done, -1, -1) if n in self._curve)
         self._curve[rounds_done] = Point(
@@ -209,6 +207,7 @@ class _Attendance:
     def _update(self, **changes: object) -> None:
         progress = self._progress = replace(self._progress, **changes)
         tally, members = self._participant.books.tally(), self._participant.members
+        progress.device = self._participant.processor.description
         progress.epsilon_spent = plotted = tally.epsilon_spent
         if members is not None and (plan := members.plan).shared_noise:
             progress.epsilon_budget = plan.epsilon

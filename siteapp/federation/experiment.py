@@ -9,6 +9,7 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
+import torch
 from msgspec import structs
 
 from coordinator.contract.errors import CohortiumError
@@ -20,7 +21,7 @@ from siteapp.cohort import Cohort, Floats
 from siteapp.federation.rehearsal import rehearse
 from siteapp.learning import metrics
 from siteapp.learning.batch import outcomes_of
-from siteapp.learning.device import choose_device
+from siteapp.learning.device import Processor
 from siteapp.learning.evaluation import time_dependent_concordance
 from siteapp.learning.influence import effects
 from siteapp.learning.prediction import score
@@ -155,11 +156,11 @@ def _transformed(design: Design) -> Design:
 def _run_repeats(
     design: Design, setting: Setting, repeats: list[int]
 ) -> tuple[Setting, list[Trial]]:
-    trials = []
+    trials, processor = [], Processor()
     for repeat in repeats:
         for fold, (cohorts, test) in enumerate(splits(design, repeat)):
             seed = f"{design.seed}/{repeat}/{fold}"
-            for model in _train(design, setting, cohorts, seed):
+            for model in processor.run(partial(_train, design, setting, cohorts, seed)):
                 value, scores = judge(model, test, by_survival=design.by_survival)
                 linear = isinstance(design.study.network, Linear) and len(test)
                 slopes = effects(model, test) if linear else None
@@ -197,8 +198,10 @@ def _dealt(cohort: Cohort, hands: int, seed: str) -> np.ndarray:
     )
 
 
-def _train(design: Design, setting: Setting, cohorts: list[Cohort], seed: str) -> Iterator[Model]:
-    study, target, device = design.study, design.target, choose_device()
+def _train(
+    design: Design, setting: Setting, cohorts: list[Cohort], seed: str, device: torch.device
+) -> list[Model]:
+    study, target = design.study, design.target
     if setting.sites:
         kept = [] if target is None else [cohorts[target]]
         rest = joined([cohort for at, cohort in enumerate(cohorts) if at != target])
@@ -206,9 +209,8 @@ def _train(design: Design, setting: Setting, cohorts: list[Cohort], seed: str) -
         cohorts = kept + [rest.select(site_of == site) for site in range(setting.sites)]
         target = 0 if kept else None
     if setting.training == "local":
-        for cohort in cohorts if target is None else [cohorts[target]]:
-            yield train_alone(Layout(study), cohort, device)
-        return
+        alone = cohorts if target is None else [cohorts[target]]
+        return [train_alone(Layout(study), cohort, device) for cohort in alone]
     if setting.training == "pooled":
         cohorts, target = [joined(cohorts)], None
     if setting.strategy:
@@ -229,7 +231,7 @@ def _train(design: Design, setting: Setting, cohorts: list[Cohort], seed: str) -
     if setting.training == "tuned":
         assert target is not None
         model = tune(model, cohorts[target], device)
-    yield model
+    return [model]
 
 
 def judge(model: Model, test: Cohort, *, by_survival: bool) -> tuple[float, Floats]:

@@ -1,9 +1,11 @@
 """A site's part in one study: messages in, releases out. It has no socket or clock."""
 
 from collections.abc import Callable
+from functools import partial
 from threading import Event
 
 import numpy as np
+import torch
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
 from coordinator.contract.errors import CancelledError, ProtocolError
@@ -15,7 +17,7 @@ from siteapp.federation.archive import StudyArchive
 from siteapp.federation.records import RosterQuestion
 from siteapp.federation.roster import Members
 from siteapp.federation.site import Site
-from siteapp.learning.device import choose_device
+from siteapp.learning.device import Processor
 from siteapp.learning.evaluation import evaluate
 from siteapp.learning.split import split_cohort
 from siteapp.learning.trainer import Trainer
@@ -36,18 +38,19 @@ class Participant:
         self.books = LedgerBookkeeper(site.ledger, self.account)
         self.study_file = self.archive.study_file()
         self.layout = Layout(self.study_file.study)
-        self.device = choose_device(site.settings().allow_gpu)
+        self.processor = Processor(site.settings().allow_gpu)
         membership = site.memberships.get(self.account.federation)
         self._authority = membership.authority
         self._mask_key = X25519PrivateKey.from_private_bytes(
             site.vault.key("masks", account_id, self.account.approval)
         )
-        self.declaration = membership.declare(self.account, self._mask_key)
+        self._cohort = self.archive.cohort()
+        self.declaration = membership.declare(self.account, self._mask_key, self._cohort.units)
         self.members: Members | None = None
         self._gate: Gate | None = None
-        self._cohort = self.archive.cohort()
         self._withdrawn = site.ledger.withdrawn_patients()
-        self.trainer = self._new_trainer()
+        self._trainers: dict[torch.device, Trainer] = {}
+        self.processor.run(self._trainer)
 
     def accept_roster(self, claimed: tuple[Member, ...], confirm: ConfirmRoster) -> None:
         pinned = self.archive.roster()
@@ -75,13 +78,16 @@ class Participant:
             raise ProtocolError("The coordinator opened a round before giving the roster.")
         self.members.check_round(round_)
         if (withdrawn := self._site.ledger.withdrawn_patients()) != self._withdrawn:
-            self._withdrawn = withdrawn
-            self.trainer = self._new_trainer()
-        return self._gate.release(round_, model, self.trainer)
+            self._withdrawn, self._trainers = withdrawn, {}
+        release = self._gate.release
+        return self.processor.run(lambda device: release(round_, model, self._trainer(device)))
+
+    def local_losses(self, model: Model) -> tuple[float | None, float | None]:
+        return self.processor.run(lambda device: self._trainer(device).local_losses(model))
 
     def finish(self, model: Model, record: StudyRecord) -> None:
         training, held_out = self._split()
-        results, tuned = evaluate(model, training, held_out, self.device)
+        results, tuned = self.processor.run(partial(evaluate, model, training, held_out))
         with self._site.store.transaction():
             self.archive.keep_outcome(ModelFile(self.study_file, model, record).to_bytes(), results)
             if tuned is not None:
@@ -89,8 +95,10 @@ class Participant:
                 self._site.tuned.keep(self.account.id, kept, training.patient_ids)
             self._site.close_study(self.account.id, "finished")
 
-    def _new_trainer(self) -> Trainer:
-        return Trainer(self.layout, *self._split(), self.device, self._stop)
+    def _trainer(self, device: torch.device) -> Trainer:
+        if device not in self._trainers:
+            self._trainers = {device: Trainer(self.layout, *self._split(), device, self._stop)}
+        return self._trainers[device]
 
     def _split(self) -> tuple[Cohort, Cohort]:
         pseudonyms = self._site.ledger.pseudonyms(self._cohort.patient_ids)

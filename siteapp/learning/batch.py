@@ -66,6 +66,8 @@ class Batch:
         return self.inputs.shape[0]
 
     def __getitem__(self, rows: Tensor | slice) -> "Batch":
+        if isinstance(rows, slice) and rows.indices(len(self)) == (0, len(self), 1):
+            return self
         return Batch(self.inputs[rows], self.facts[rows], self.log_odds, self.log_chances)
 
     @property

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from siteapp.learning.batch import Batch
-from siteapp.learning.networks import Network
+from siteapp.learning.networks.base import PATIENTS_AT_ONCE, Network
 from siteapp.privacy.book_keeping import BookKeepingClipper
 from siteapp.privacy.clipping import Clipper, SampleClipper
 from siteapp.privacy.groups import Groups
@@ -18,8 +18,6 @@ from siteapp.privacy.mechanism import Mechanism
 
 # Up to this many weights, a copy for each patient costs little.
 _SMALL_NETWORK = 1000
-# Activations are held for about this many patients at a time.
-_PATIENTS_AT_ONCE = 2048
 
 
 class PrivateGradient:
@@ -28,7 +26,7 @@ class PrivateGradient:
         self._recipe = network.layout.study.recipe
         small = network.layout.weight_count <= _SMALL_NETWORK
         self._clipper: Clipper = SampleClipper(network) if small else BookKeepingClipper(network)
-        self.patients_at_once = _PATIENTS_AT_ONCE
+        self.patients_at_once = PATIENTS_AT_ONCE
 
     def compute(self, batch: Batch, mechanism: Mechanism, scale: float, total: Tensor) -> None:
         """Fill `total` with `scale` times the noisy sum. An empty batch still gets its noise."""
@@ -62,7 +60,7 @@ class PrivateGradient:
             groups = None
             if self._recipe.groups:
                 groups = Groups(torch.from_numpy(group_of[rows]).to(total.device))
-            part = batch if rows == slice(0, len(batch)) else batch[rows]
+            part = batch[rows]
             terms: dict[str, Any] = {"scale": scale, "total": total, "keep": rows.start > 0}
             if layers := self._network.known_slopes(part):
                 self._clipper.accumulate_rows(layers, groups, bound=self._recipe.clip, **terms)

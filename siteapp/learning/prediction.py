@@ -15,10 +15,10 @@ from siteapp.cohort import Cohort, Floats
 from siteapp.learning.batch import Batch, outcomes_of
 from siteapp.learning.device import CPU
 from siteapp.learning.networks import Network, build_network
+from siteapp.learning.networks.base import PATIENTS_AT_ONCE
 from siteapp.learning.preprocessing import encode, standardise
 from siteapp.learning.results import Predictions
 
-_PATIENTS_AT_ONCE = 2048
 # An outcome that was known this much more rarely than the other has taught the model little.
 _LEAST_SHARE = 0.3
 # In scales. Batch effects stay well below this, and other units don't.
@@ -63,7 +63,7 @@ def score(model: Model, cohort: Cohort) -> Scores:
 @torch.no_grad()
 def score_batch(network: Network, model: Model, batch: Batch) -> Scores:
     network.eval()
-    outputs = torch.cat([network(some) for some in torch.split(batch.inputs, _PATIENTS_AT_ONCE)])
+    outputs = torch.cat([network(some) for some in torch.split(batch.inputs, PATIENTS_AT_ONCE)])
     typical = torch.from_numpy(_typical_log_hazards(model)).to(outputs.device)
     ratios = outputs[:, 0].double(), network.log_hazard_ratios(outputs, batch, typical)
     return Scores(model, *(each.nan_to_num(0).clamp(-30, 30).cpu().numpy() for each in ratios))

@@ -38,7 +38,9 @@ def _rows(layout: Layout, part: Part, encoded: Vector, outcomes: Outcomes) -> np
             return np.asarray(outcomes.labelled * (2 * outcomes.label - 1))[:, None]
         case "times":
             cells = np.searchsorted(layout.edges, outcomes.days) + layout.bins * outcomes.event
-            return time_codes(layout.bins)[cells.astype(int)] * outcomes.followed[:, None]
+            return np.where(
+                outcomes.followed[:, None], time_codes(layout.bins)[cells.astype(int)], 0
+            )
         case "known":
             return np.column_stack([outcomes.labelled, outcomes.followed])
 

@@ -14,6 +14,9 @@ from siteapp.learning.device import use_threads_for
 from siteapp.privacy.groups import Groups
 from siteapp.privacy.layer_rows import LayerRows
 
+# Activations are held for about this many patients at a time.
+PATIENTS_AT_ONCE = 2048
+
 
 class Network(nn.Module):
     """It has no buffers, and without `groups` it treats each patient alone.
@@ -69,12 +72,11 @@ class Network(nn.Module):
     @torch.no_grad()
     def mean_loss(self, batch: Batch) -> float | None:
         """With each patient alone. None if there is no finite value."""
-        loss = (
-            float((self.eval() if self.training else self).loss(batch)) / len(batch)
-            if len(batch)
-            else math.nan
-        )
-        return loss if math.isfinite(loss) else None
+        if self.training:
+            self.eval()
+        starts = range(0, len(batch), PATIENTS_AT_ONCE)
+        loss = sum(float(self.loss(batch[at : at + PATIENTS_AT_ONCE])) for at in starts)
+        return loss / len(batch) if len(batch) and math.isfinite(loss) else None
 
     def outcome_losses(self, outputs: Tensor, batch: Batch, *, bounded: bool = False) -> Tensor:
         """Negative log likelihoods, a patient each, for outputs of [..., patients, heads].
