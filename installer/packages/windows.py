@@ -50,7 +50,7 @@ def pack_setup(folder: Path, setup: Path, target: Target, signer: str | None) ->
             work / "setup.nsi",
             target=target,
             source=folder,
-            output=work / "setup.exe",
+            output=work / setup.name,
             icon=TEMPLATES / "windows" / "cohortium.ico",
             signer=signer and work / "sign",
             files=[str(path).replace("$", "$$") for path in installed],
@@ -59,7 +59,7 @@ def pack_setup(folder: Path, setup: Path, target: Target, signer: str | None) ->
             size=kibibytes(folder),
         )
         run("makensis", "-V2", "-WX", "-INPUTCHARSET", "UTF8", script)
-        shutil.move(work / "setup.exe", setup)
+        shutil.move(work / setup.name, setup)
 
 
 def _write_launcher(path: Path) -> None:

@@ -21,8 +21,8 @@ from installer.tools import BuildError, module
 def write_bom(
     path: Path, target: Target, python: Path, packages: Path, parts: Sequence[Part]
 ) -> None:
-    """Of the wheels in `packages`, and of `parts`. `python` must have no packages of its own."""
-    # Its own run must not import from `packages`, which may be for another system.
+    """Of the wheels in `packages`, and of `parts`."""
+    # The tool asks a Python for its path. This one has only `packages`, which may be for Windows.
     finder = path.with_name("python")
     finder.write_text(f'#!/bin/sh\nPYTHONPATH="{packages}" exec "{python}" -S "$@"\n')
     finder.chmod(0o755)

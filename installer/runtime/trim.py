@@ -12,7 +12,7 @@ _RUNTIME = {
     "linux": "compiler_compat include share ssl lib/cmake lib/pkgconfig lib/python3.1 bin/*",
 }
 _LIBRARY = """
-    config-* curses ensurepip idlelib lib2to3 pydoc_data test tkinter turtledemo venv
+    config-* curses distutils/tests ensurepip idlelib lib2to3 pydoc_data test tkinter turtledemo venv
     lib-dynload/_crypt.* lib-dynload/_curses* lib-dynload/_test* lib-dynload/_tkinter.*
     lib-dynload/nis.* lib-dynload/readline.*
 """
@@ -21,7 +21,7 @@ _PACKAGES = """
     **/tests torch-*.dist-info/licenses torch/include torch/share torch/test torch/bin/*
     torch/lib/*test* nvidia/*/include pyqtgraph/examples PySide6/**/*.exe
 """
-_ANYWHERE = "conda-meta **/__pycache__ **/*.a **/*.lib **/*.pdb"
+_ANYWHERE = "conda-meta **/__pycache__ **/*.a **/*.lib **/*.pdb **/*.h"
 _KEPT = {f"python{PYTHON_VERSION}", "torch_shm_manager"}
 
 # With those that pyqtgraph and the platform plugins load. Some of the others are GPL only.
