@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -45,7 +46,7 @@ def read_feature_list(path: Path) -> FeatureList:
 def parse_feature_list(text: str, source: str) -> FeatureList:
     lines = {
         number: line.replace("\0", "").replace("−", "-")[:100_000]
-        for number, line in enumerate(text.splitlines(), 1)
+        for number, line in enumerate(unicodedata.normalize("NFC", text).splitlines(), 1)
         if line.strip(' \t,;"\xa0')
     }
     heading, delimiter, roles = _find_heading(lines)

@@ -26,6 +26,13 @@ from siteapp.intake.review import Review, listed
 from siteapp.intake.sources import Progress, Sources
 from siteapp.intake.tables.files import list_files
 
+_NEEDED = {
+    "variants": "VCF files, or ANNOVAR's tables",
+    "mutations": "a MAF, an annotated VCF, or a table with a row a mutation and the columns "
+    "sample_id, gene and variant_classification",
+    "timeline": "a table with a row a visit, and columns for patient_id, day and the measures",
+}
+
 
 def load_cohort(
     request: DataRequest,
@@ -89,6 +96,12 @@ def _check_kinds(sources: Sources, where: str, need_outcome: bool) -> None:
     request, review = sources.request, sources.review
     present = {block.kind for block in sources.blocks}
     present |= {"timeline"} if sources.timelines else set()
+    unused = ""
+    if sources.unused:
+        unused = (
+            f" Not recognised: {listed(sources.unused)}. If it is one of those, say what it holds "
+            'in the app, or as "kind" in a mapping file.'
+        )
     for kind in request.features:
         if kind in present or kind == "clinical":
             continue
@@ -98,10 +111,11 @@ def _check_kinds(sources: Sources, where: str, need_outcome: bool) -> None:
             options = {"yes": "Go on without it"}
             review.ask(ALL_FILES, f"without:{kind}", question, options, code="missing-file")
         else:
-            fix = "Add the file, or say in the app which file it is."
+            fix = f"Add {_NEEDED.get(kind, 'a table of its features for each sample')}.{unused}"
             review.add("error", "missing-file", where, message, fix)
     if not sources.clinical and (need_outcome or "clinical" in request.features):
         fix = "Add a table with a row a patient, and columns for patient_id and the outcome."
+        fix += unused
         review.add("error", "missing-file", where, "No file holds clinical data.", fix)
 
 
@@ -169,10 +183,12 @@ def _usable(everyone: Cohort, file: str, need_outcome: bool, review: Review) -> 
     keep = measured & known
     if keep.any():
         return everyone if keep.all() else everyone.select(keep)
-    if measured.any():
+    if not len(everyone):
+        message, fix = "No row has a patient id.", "Fill in the ids, or choose another column."
+    elif measured.any():
         message, fix = "No patient has a usable outcome.", "Check the outcome's columns."
     else:
-        message = f"No patient in the clinical data has any {' or '.join(kinds)} data."
+        message = f"No patient with a clinical record has any {' or '.join(kinds)} values."
         fix = "Use the same ids in all files, or add a table with sample_id and patient_id."
     review.add("error", "no-patients", file, message, fix)
     return None
@@ -185,6 +201,7 @@ def _describe(cohort: Cohort, sources: Sources, report: Report, need_outcome: bo
     counts = summary.outcome_counts(cohort, request)
     if need_outcome:
         summary.check_size(len(cohort), counts, clinical_file, review)
+        summary.check_outcomes(cohort, request, clinical_file, review)
     for kind, values in cohort.features.items():
         file = files.get(kind, clinical_file)
         summary.check_values(kind, request.features[kind], values, file, review)

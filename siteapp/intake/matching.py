@@ -9,6 +9,7 @@ from siteapp.cohort import Floats
 from siteapp.intake.clinical.people import People, id_key
 from siteapp.intake.omics.block import Block
 from siteapp.intake.review import Review, listed
+from siteapp.intake.vocabulary import squashed
 
 # A block and a row in it.
 _Sample = tuple[Block, int]
@@ -20,6 +21,7 @@ def rows_by_patient(blocks: Sequence[Block], people: People, review: Review) -> 
     candidates: dict[str, list[_Sample]] = defaultdict(list)
     skipped: dict[tuple[str, str], list[str]] = defaultdict(list)
     for block in blocks:
+        review.is_legible(block.file, block.samples)
         for row, sample in enumerate(block.samples):
             patient = people.patient_of(sample)
             if people.is_disputed(sample):
@@ -116,11 +118,18 @@ def _report_skipped(code: str, file: str, names: list[str], people: People, revi
         message = "Samples that the tables give to more than one patient are not used"
         review.add("warning", code, file, message, "Correct the sample table.", names)
     else:
-        unpadded = {key.lstrip("0") for key in people.ids}
-        fix = (
-            "The ids differ in their leading zeros, which spreadsheets drop. Restore them."
-            if any(id_key(name).lstrip("0") in unpadded for name in names)
-            else "Use the same ids in all files, or add a table with sample_id and patient_id. "
-            f"The clinical data has {listed(list(people.ids.values()), 3)}."
-        )
+        fix = _advice_on_ids(names, list(people.ids.values()))
         review.add("warning", code, file, "Samples that match no patient are not used", fix, names)
+
+
+def _advice_on_ids(samples: list[str], patients: list[str]) -> str:
+    unpadded = {id_key(name).lstrip("0") for name in patients}
+    if any(id_key(name).lstrip("0") in unpadded for name in samples):
+        return "The ids differ in their leading zeros, which spreadsheets drop. Restore them."
+    plain = {squashed(name): name for name in patients}
+    if near := next((name for name in samples if squashed(name) in plain), None):
+        return f"Ids such as {near} and {plain[squashed(near)]} must be written alike."
+    return (
+        "Use the same ids in all files, or add a table with sample_id and patient_id. "
+        f"The clinical data has {listed(patients, 3)}."
+    )

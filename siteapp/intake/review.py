@@ -1,7 +1,7 @@
 """Collects findings and questions while files are read, and supplies the officer's answers."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from siteapp.intake.choices import Choices
@@ -9,6 +9,7 @@ from siteapp.intake.findings import Finding, Level, UnreadableError
 from siteapp.intake.report import Decision, Option
 
 MAX_EXAMPLES = 10
+SAVE_AS_UTF8 = 'Save it as "CSV UTF-8" or as an Excel workbook.'
 # In a list this short, any one feature may carry the model.
 _SHORT_PANEL = 50
 _LEVELS = ("error", "warning", "note")
@@ -89,19 +90,28 @@ class Review:
             )
         )
 
-    def enough_features(self, file: str, missing: Sequence[str], wanted: int) -> bool:
+    def is_legible(self, file: str, texts: Iterable[str]) -> bool:
+        """Report those of the texts that the study uses whose bytes were not UTF-8."""
+        if garbled := [text for text in dict.fromkeys(texts) if "\ufffd" in text]:
+            message = "The file is not UTF-8 text, so some letters of these can't be read"
+            self.add("error", "not-text", file, message, SAVE_AS_UTF8, garbled)
+        return not garbled
+
+    def enough_features(
+        self, file: str, missing: Sequence[str], wanted: int, advice: str = ""
+    ) -> bool:
         """Report the study's features that are missing. At least half must be there."""
         if not missing:
             return True
         code, enough = "missing-features", len(missing) * 2 <= wanted
         lack = f"It lacks {len(missing):,} of the study's {counted(wanted, 'feature')}"
         if enough and wanted <= _SHORT_PANEL:
-            question = f"{lack}: {listed(missing)}. Add them, or go on without them?"
+            question = f"{lack}: {listed(missing)}.{advice} Add them, or go on without them?"
             options = {"unknown": "Go on, and count them as unknown"}
             if self.ask(file, code, question, options, "unknown", code=code) is None:
                 return False
         fix = "Add them, or check their names. They count as unknown, but half must be there."
-        self.add("warning" if enough else "error", code, file, lack, fix, missing)
+        self.add("warning" if enough else "error", code, file, lack, fix + advice, missing)
         return enough
 
     def ask(

@@ -1,6 +1,7 @@
 """A name for a sample whose file doesn't give it one."""
 
 import re
+import unicodedata
 from pathlib import PureWindowsPath
 
 _PLACEHOLDERS = {"", "tumor", "tumour", "sample", "unknown", "default"}
@@ -25,7 +26,7 @@ def is_placeholder(name: str) -> bool:
 
 def sample_name(path: str) -> str:
     """The name of a file without its tools' words, or of its folder if nothing else is left."""
-    for part in reversed(PureWindowsPath(path).parts):
+    for part in reversed(PureWindowsPath(unicodedata.normalize("NFC", path)).parts):
         while (shorter := _TOOL_ENDING.sub("", part)) != part:
             part = shorter
         if not is_placeholder(part := _TOOL_START.sub("", part)):

@@ -24,10 +24,16 @@ from siteapp.intake.omics.sample_files import value_column
 from siteapp.intake.report import Preview
 from siteapp.intake.review import Review, shortened
 from siteapp.intake.sample_names import sample_name
-from siteapp.intake.tables.files import explained_read_errors, may_hold_table, read_tables
+from siteapp.intake.tables.files import (
+    explained_read_errors,
+    is_archive,
+    may_hold_table,
+    read_tables,
+)
 from siteapp.intake.tables.layout import even_rows
 from siteapp.intake.tables.table import Table
 from siteapp.intake.variants import is_variant_file, read_variants
+from siteapp.intake.variants.table_rows import lists_variants
 
 Progress = Callable[[float, str], None]
 
@@ -49,10 +55,10 @@ class Sources:
     clinical: list[Table] = field(default_factory=list)
     timelines: list[Table] = field(default_factory=list)
     previews: dict[str, Preview] = field(default_factory=dict)
-    _unused: list[str] = field(default_factory=list)
+    unused: list[str] = field(default_factory=list)
+    _variant_files: dict[Kind, dict[str, Path]] = field(default_factory=dict)
 
     def read(self, files: Mapping[str, Path], progress: Progress) -> None:
-        variant_files: dict[Kind, dict[str, Path]] = {}
         share = 0.2 if self.request.features.keys() & set(_VARIANT_KINDS) else 1.0
         for done, (name, path) in enumerate(files.items()):
 
@@ -67,22 +73,24 @@ class Sources:
                     self.review.add(
                         "warning", "empty-file", name, "It is empty.", "Export it again."
                     )
+                elif is_archive(path):
+                    message, fix = "Archives are not read.", "Unpack it, if the study needs it."
+                    self.review.add("warning", "archive", name, message, fix)
                 elif is_variant_file(path):
-                    if kind := self._variant_kind(name, len(files)):
-                        variant_files.setdefault(kind, {})[name] = path
+                    self._add_variants(path, name, len(files))
                 elif not (may_hold_table(path) and self._read_tables(path, name, tick)):
-                    self._unused.append(name)
-        for done, (kind, paths) in enumerate(variant_files.items()):
-            width = (1 - share) / len(variant_files)
+                    self.unused.append(name)
+        for done, (kind, paths) in enumerate(self._variant_files.items()):
+            width = (1 - share) / len(self._variant_files)
             self._read_variants(kind, paths, share + done * width, width, progress)
-        if self._unused:
+        if self.unused:
             self.review.add(
                 "note",
                 "unused-file",
-                self._unused[0],
+                self.unused[0],
                 "These hold nothing that the study is known to use",
                 "If one does, say in the app what it holds, or save it as CSV or xlsx.",
-                self._unused,
+                self.unused,
             )
 
     @contextmanager
@@ -107,7 +115,7 @@ class Sources:
         question = "What does it hold?"
         return self.review.ask(key, "kind", question, options, proposed, sure=sure)
 
-    def _variant_kind(self, name: str, file_count: int) -> Kind | None:
+    def _add_variants(self, path: Path, name: str, file_count: int = 1) -> None:
         wanted = [kind for kind in _VARIANT_KINDS if kind in self.request.features]
         somatic = ".maf" in name.casefold() or "mutation" in name.casefold()
         proposed = (wanted[-1] if somatic else wanted[0]) if wanted else IGNORE
@@ -115,8 +123,10 @@ class Sources:
         key = name if alone else VARIANT_FILES
         chosen = self._ask_kind(key, proposed, sure=somatic or len(wanted) < 2)
         if chosen is not None and chosen not in wanted:
-            self._unused.append(name)
-        return next((kind for kind in wanted if kind == chosen), None)
+            self.unused.append(name)
+        for kind in wanted:
+            if kind == chosen:
+                self._variant_files.setdefault(kind, {})[name] = path
 
     def _read_variants(
         self, kind: Kind, paths: dict[str, Path], start: float, width: float, progress: Progress
@@ -137,8 +147,18 @@ class Sources:
         tables = read_tables(path, name, tick)
         for table in tables:
             with self._reporting(table.name):
-                self._read_table(table, sample_name(str(path.absolute())), tick)
+                if self._holds_variants(table):
+                    self._add_variants(path, name)
+                else:
+                    self._read_table(table, sample_name(str(path.absolute())), tick)
         return bool(tables)
+
+    def _holds_variants(self, table: Table) -> bool:
+        """For workbooks, and tables with their own column names, which show it only once read."""
+        saved = self.review.choices.get(table.key, "kind")
+        if self.request.features.keys().isdisjoint(_VARIANT_KINDS):
+            return False
+        return saved in _VARIANT_KINDS if saved else lists_variants(table)
 
     def _read_table(self, table: Table, file_sample: str, tick: Callable[[], None]) -> None:
         reading = propose_reading(table, self.request)
@@ -153,7 +173,7 @@ class Sources:
         kind = self._ask_kind(table.key, reading.kind)
         self._preview(table, kind or reading.kind)
         if kind == IGNORE:
-            self._unused.append(table.name)
+            self.unused.append(table.name)
         if kind in (None, IGNORE) or (even := even_rows(table, self.review)) is None:
             return
         if not even.rows:

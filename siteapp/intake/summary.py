@@ -30,14 +30,14 @@ def missingness(cohort: Cohort, request: DataRequest) -> list[Missingness]:
 
 def outcome_counts(cohort: Cohort, request: DataRequest) -> dict[str, int]:
     counts: dict[str, np.ndarray] = {}
-    if binary := request.outcome.binary:
+    if (binary := request.outcome.binary) and not np.isnan(cohort.label).all():
         yes, no = {
             "recist": (" or ".join(binary.positive), "Other response"),
             "column": (f"{binary.column}: yes", f"{binary.column}: no"),
             "progression": ("Progressed early", "Did not progress early"),
         }[binary.source]
         counts |= {yes: cohort.label == 1, no: cohort.label == 0}
-    if survival := request.outcome.survival:
+    if (survival := request.outcome.survival) and not np.isnan(cohort.event).all():
         event = "Died" if survival.endpoint == "os" else "Progressed"
         counts |= {event: cohort.event == 1, "Censored": cohort.event == 0}
     return {name: int(where.sum()) for name, where in counts.items()}
@@ -74,6 +74,18 @@ def check_size(patients: int, counts: Mapping[str, int], file: str, review: Revi
         review.add("warning", "few-patients", file, message, fix)
     if rare := [f"{name} ({count})" for name, count in counts.items() if count < FEW_OUTCOMES]:
         review.add("warning", "few-events", file, "Few patients have these outcomes", fix, rare)
+
+
+def check_outcomes(cohort: Cohort, request: DataRequest, file: str, review: Review) -> None:
+    """A study with two outcomes can do without one, but that may not be what the officer meant."""
+    for wanted, values, name in (
+        (request.outcome.binary, cohort.label, "yes-or-no outcome"),
+        (request.outcome.survival, cohort.event, "survival time and event"),
+    ):
+        if wanted and np.isnan(values).all():
+            message = f"No patient has a {name}, so they count only for the study's other outcome."
+            fix = "If the files hold it, choose its column in the app or in a mapping file."
+            review.add("warning", "absent-outcome", file, message, fix)
 
 
 def check_values(kind: Kind, features: Features, values: Floats, file: str, review: Review) -> None:

@@ -12,6 +12,7 @@ PATIENT_COLUMNS = (
     *("patientid", "patientidentifier", "bcrpatientbarcode", "patientbarcode", "patient"),
     *("patientno", "patientnr", "patientnumber", "patientcode", "patid", "ptid", "pid"),
     *("usubjid", "subjectid", "subjid", "subject", "participantid", "participant", "donorid"),
+    *("patnr", "patno", "patientenid", "subjectno", "subjectnumber", "participantcode"),
     *("casesubmitterid", "casessubmitterid", "caseid", "pseudonym", "individualid"),
     *("recordid", "id", "studyid"),
 )
@@ -32,7 +33,7 @@ FEATURE_COLUMNS = (
 TOTALS = frozenset({"total", "totals", "grandtotal", "sum", "mean", "average"})
 _MISSING = frozenset(
     {
-        *("", "na", "nan", "null", "none", "nd", "nk", "unk", "unknown", "missing", "nat"),
+        *("", "na", "nan", "null", "none", "nd", "nk", "nv", "unk", "unknown", "missing", "nat"),
         *("notavailable", "notapplicable", "notreported", "notknown", "notdone", "notassessed"),
         *("notevaluated", "notperformed", "notrecorded", "nodata", "discrepancy"),
     }

@@ -11,9 +11,10 @@ import numpy as np
 from coordinator.contract.features import DAYS_PER_MONTH
 from siteapp.cohort import Floats
 from siteapp.intake.clinical.roles import Role
+from siteapp.intake.findings import Level
 from siteapp.intake.review import Review, listed, shortened
 from siteapp.intake.tables.numbers import MISSING_CODES, NumberReader, is_number
-from siteapp.intake.tables.table import Table
+from siteapp.intake.tables.table import FIRST_COLUMN, Table
 from siteapp.intake.vocabulary import is_missing
 
 NO_COLUMN = "(none)"
@@ -62,12 +63,20 @@ class Column:
         self._ask_about_code(values)
         impossible = np.flatnonzero((values < lowest) | (values > highest))
         if impossible.size:
+            level: Level = "warning"
+            message = f"Impossible values of {self.name} count as unknown"
+            fix = "Correct them, to have them used."
+            # Then the values that are possible are in the wrong unit too.
+            if (values > highest).sum() > 0.1 * np.isfinite(values).sum() + 2:
+                level = "error"
+                message = f"Many values of {self.name} are over {MAX_AGE_YEARS} years"
+                fix = "Check its unit: ages are in years, and a time in the unit that it names."
             self.review.add(
-                "warning",
+                level,
                 "impossible-value",
                 self.table.name,
-                f"Impossible values of {self.name} count as unknown",
-                "Correct them, to have them used.",
+                message,
+                fix,
                 [f"{self.texts[row]} (line {self.table.lines[row]})" for row in impossible],
                 f"column {self.name}",
             )
@@ -101,6 +110,8 @@ class Column:
         literal = {option.casefold() for option in options}
         for text in [*self.words, *(text for text in self.texts if text.casefold() in literal)]:
             spellings.setdefault(text.casefold(), text)
+        if not self.review.is_legible(self.table.name, spellings.values()):
+            return None
         readings = {word: meaning(text) for word, text in spellings.items()}
         if "-" in self.texts and "-" not in readings and meaning("-")[0]:
             # With no "+" beside it, a dash could be a no or a blank.
@@ -112,22 +123,32 @@ class Column:
             self.review.add("error", code, self.table.name, message, fix, unclear)
             return None
         positions = {UNKNOWN: math.nan} | {name: float(at) for at, name in enumerate(options)}
-        answers = {
-            word: self.review.ask(
+
+        def ask(text: str, proposed: str | None, sure: bool) -> str | None:
+            shown = repr(shortened(text)) if text else "an empty cell"
+            return self.review.ask(
                 self.table.key,
-                f"value:{self.role.key}:{word}",
-                f"What does {shortened(spellings[word])!r} mean in the column {self.name}?",
+                self._value_key(text),
+                f"What does {shown} mean in the column {self.name}?",
                 {**options, UNKNOWN: options.get(UNKNOWN, "Unknown")},
                 proposed or "",
                 sure=sure,
                 code=code,
             )
-            for word, (proposed, sure) in readings.items()
-        }
+
+        answers = {word: ask(spellings[word], *reading) for word, reading in readings.items()}
+        # People tick the yeses and leave the rest empty.
+        only_ticks = options.keys() == {"no", "yes"} and set(answers.values()) == {"yes"}
+        for word in sorted({"", "none"}.intersection(map(str.casefold, self.texts)) - {*answers}):
+            if only_ticks or self.review.choices.get(self.table.key, self._value_key(word)):
+                answers[word] = ask(word, None, False)
         if None in answers.values():
             return None
         values = {word: positions[answer or UNKNOWN] for word, answer in answers.items()}
         return np.array([values.get(text.casefold(), math.nan) for text in self.texts])
+
+    def _value_key(self, text: str) -> str:
+        return f"value:{self.role.key}:{text.casefold() or '(empty)'}"
 
     def _ask_about_code(self, values: Floats) -> None:
         """999 is a fine number of days, unless it is also the largest, and by far or often."""
@@ -180,7 +201,8 @@ def choose_column(
             return index
         names = [*names[:_OFFERED_COLUMNS], *names[-_OFFERED_COLUMNS:], names[index or 0]]
         names += [saved] if saved in table.header else []
-    options = {name: name for name in names if name} | {NO_COLUMN: "None in this file"}
+    options = {} if table.header[0] else {FIRST_COLUMN: "The first column"}
+    options |= {name: name for name in names if name} | {NO_COLUMN: "None in this file"}
     chosen = review.ask(
         table.key,
         f"column:{role.key}",
@@ -192,6 +214,8 @@ def choose_column(
     )
     if chosen is None or chosen == NO_COLUMN:
         return None
+    if chosen == FIRST_COLUMN:
+        return 0
     first, *others = (at for at, name in enumerate(table.header) if name == chosen)
     if any(table.column(other) != table.column(first) for other in others):
         message = f"More than one column is called {chosen}, and they differ."

@@ -46,7 +46,7 @@ def read_dates(column: Column) -> Floats | None:
         if not is_unknown(text) and days[text] is None
     ]
     if unread:
-        report_unreadable(column.table, column.review, "a date", unread)
+        report_unreadable(column.table, column.review, "a date such as 2020-01-31", unread)
     return np.array([days.get(text) or math.nan for text in column.texts], np.float64)
 
 

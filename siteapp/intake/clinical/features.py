@@ -19,11 +19,25 @@ def read_clinical(records: Records, features: Features) -> Floats:
     """A row for each of the records' patients."""
     wanted = {name: named_role("clinical", name) for name in features.names}
     missing = [name for name, role in wanted.items() if not records.has(role)]
-    records.review.enough_features(records.file, missing, len(wanted))
+    if missing:
+        _report_missing(records, missing, len(wanted))
     columns = [
         records.read(role, partial(_values, features, name)) for name, role in wanted.items()
     ]
     return np.column_stack(columns)
+
+
+def _report_missing(records: Records, missing: list[str], wanted: int) -> None:
+    review = records.review
+    if not all(map(str.isascii, missing)):
+        tables = (sheet.table for sheet in records.sheets)
+        if not all(review.is_legible(table.name, table.header) for table in tables):
+            return
+    advice = (
+        " If a column has another name, choose it in the app, or put "
+        f'"column:clinical:{missing[0]}" = "THAT NAME" in a mapping file.'
+    )
+    review.enough_features(records.file, missing, wanted, advice)
 
 
 def measurements(column: Column, name: str) -> Floats | None:

@@ -18,6 +18,10 @@ from siteapp.intake.clinical.words import (
 )
 
 YES_NO = {"no": "No", "yes": "Yes"}
+_SURVIVAL_ROLES = {
+    "os": (roles.OS_TIME, roles.OS_EVENT, roles.DEATH_DATE),
+    "pfs": (roles.PFS_TIME, roles.PFS_EVENT, roles.PROGRESSION_DATE),
+}
 _EVENT_OPTIONS = {
     "os_event": {"no": "Alive at the last contact", "yes": "Died"},
     "pfs_event": {"no": "No progression at the last contact", "yes": "Progressed or died"},
@@ -36,7 +40,10 @@ def read_outcomes(records: Records, request: DataRequest, *, required: bool) -> 
     label = time_days = event = np.full(len(records.people.ids), np.nan)
     if survival:
         alone = binary is None or not records.has(_main_role(binary))
-        time_days, event = _survival(records, survival.endpoint, request, required and alone)
+        # Half of a survival outcome means that the other half has a name that isn't known.
+        begun = any(map(records.is_sure_of, _SURVIVAL_ROLES[survival.endpoint][:2]))
+        insist = required and (alone or begun)
+        time_days, event = _survival(records, survival.endpoint, request, insist)
     if binary and (np.isnan(event).all() or records.is_sure_of(_main_role(binary))):
         label = _label(records, binary, request, required and bool(np.isnan(event).all()))
     return Outcomes(label, time_days, event)
@@ -71,9 +78,7 @@ def _survival(
 ) -> tuple[Floats, Floats]:
     """Days from the landmark, and whether they end in the event."""
     overall = endpoint == "os"
-    time_role = roles.OS_TIME if overall else roles.PFS_TIME
-    event_role = roles.OS_EVENT if overall else roles.PFS_EVENT
-    event_date = roles.DEATH_DATE if overall else roles.PROGRESSION_DATE
+    time_role, event_role, event_date = _SURVIVAL_ROLES[endpoint]
     direct = records.is_sure_of(time_role)
     in_two_columns = records.has(roles.DEATH_TIME) and records.has(roles.FOLLOW_UP_TIME)
     if not direct and overall and in_two_columns:

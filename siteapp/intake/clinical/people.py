@@ -12,7 +12,12 @@ _LATER = re.compile(r"^(on|post|after)|relapse|progression|recurren|metasta")
 
 def id_key(name: str) -> str:
     """What two spellings of one id have in common. Leading zeros count."""
-    return name.casefold()
+    return _whole(name).casefold()
+
+
+def _whole(name: str) -> str:
+    """pandas writes the id 17 as 17.0 if its column has a gap."""
+    return name[:-2] if name[-2:] in (".0", ",0") and name[:-2].isdecimal() else name
 
 
 @dataclass
@@ -28,7 +33,7 @@ class People:
         if barcode := _TCGA.fullmatch(name):
             name = "-".join(barcode.groups()[:3]).upper()
         key = id_key(name)
-        self.ids.setdefault(key, name)
+        self.ids.setdefault(key, _whole(name))
         return key
 
     def add_sample(self, name: str, patient: str, descriptions: list[str]) -> None:

@@ -14,7 +14,7 @@ from siteapp.intake.clinical.people import People, is_tcga
 from siteapp.intake.clinical.roles import Role
 from siteapp.intake.review import Review
 from siteapp.intake.sample_names import sample_name
-from siteapp.intake.tables.numbers import NumberReader
+from siteapp.intake.tables.numbers import NumberReader, is_number
 from siteapp.intake.tables.table import Table
 from siteapp.intake.vocabulary import is_missing
 
@@ -108,8 +108,12 @@ class Records:
     def _identify(self, table: Table) -> list[str] | None:
         review, people = self.review, self.people
         has_samples = offers(table, roles.SAMPLE, review)
-        patient_column = choose_column(table, roles.PATIENT, review, required=not has_samples)
-        sample_column = choose_column(table, roles.SAMPLE, review)
+        # R and pandas leave the column of row names without a name.
+        row_names = not (has_samples or table.header[0] or offers(table, roles.PATIENT, review))
+        row_names = row_names and not all(map(is_number, filter(None, table.column(0))))
+        required = not (has_samples or row_names)
+        patient_column = choose_column(table, roles.PATIENT, review, required=required)
+        sample_column = 0 if row_names else choose_column(table, roles.SAMPLE, review)
         samples = [] if sample_column is None else self._ids(table, sample_column)
         if patient_column is not None:
             names = self._ids(table, patient_column)
@@ -152,10 +156,7 @@ class Records:
 
     def _ids(self, table: Table, index: int) -> list[str]:
         names = table.column(index)
-        if garbled := [name for name in names if "\ufffd" in name]:
-            message = "The file is not UTF-8 text, so some letters of these ids can't be read"
-            fix = 'Save it as "CSV UTF-8" or as an Excel workbook.'
-            self.review.add("error", "not-text", table.name, message, fix, garbled)
+        self.review.is_legible(table.name, names)
         return names
 
     def _check_rows(self, table: Table, patients: list[str], samples: list[str]) -> None:

@@ -68,7 +68,7 @@ RECIST = Role(
     "recist",
     "the best response by RECIST",
     (
-        r"recist(11)?|(best)?recist(best)?response|(best)?responserecist",
+        r"recist(11)?|(best)?recist(best)?response|(best)?(overall)?responserecist(11)?",
         r"bor|best(confirmed)?(overall)?response",
         r"(overall|clinical|treatment|tumou?r)?response",
     ),
@@ -147,12 +147,13 @@ MEASURE_VALUE = Role("measure_value", "the measured value", ("value|result|aval"
 OUTCOME_ROLES = (RECIST, OS_TIME, OS_EVENT, PFS_TIME, PFS_EVENT, DEATH_DATE, DEATH_TIME)
 
 _SYNONYMS = {
-    "sex": ("gender",),
+    "sex": ("gender", "(sex|gender)(mf|fm)"),
     "age": ("age(in)?(years|yrs|y)",),
     "label": ("target",),
 }
 _NEAR = {
-    "age": ("ageat(diagnosis|baseline|index|initialpathologicdiagnosis)",),
+    "age": ("ageat(diagnosis|baseline|index|initialpathologicdiagnosis)", "ageat.+|alter"),
+    "sex": ("(sex|gender).+|geschlecht|sexe|sexo",),
     "label": ("outcome|class|case|phenotype|casecontrol|affected|status",),
 }
 

@@ -1,6 +1,7 @@
 """What the words in outcome and category columns mean."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from siteapp.intake.clinical.column import UNKNOWN, Column, Meaning, plain_number
@@ -19,7 +20,11 @@ _RECIST = {
     "PD": r"pd|(clinical|radiographic)?progress(ion|ive|ed)(disease)?(pd)?|diseaseprogression",
     UNKNOWN: r"ne|(not|non|un|in)(evaluable|assessable)(ne)?",
 }
-_YES_NO = {"yes": r"y|yes|t|true|pos|positive|present", "no": r"n|no|f|false|neg|negative|absent"}
+# Excel writes TRUE and FALSE in its own language.
+_YES_NO = {
+    "yes": r"y|yes|t|true|pos|positive|present|ja|oui|s[iíì]|wahr|vrai|verdade(i)?ro|vero|waar",
+    "no": r"n|no|f|false|neg|negative|absent|nein|nee|non|falsch|faux|falso|onwaar",
+}
 _SIGNS = {"+": "yes", "-": "no"}
 _LABELS = {
     "yes": r"case|affected|responder",
@@ -39,7 +44,10 @@ _SAYS_WHAT_YES_IS = re.compile(
     rf"{_ENDPOINT}(is)?(event|death|dead|died|deceased|progression|progressed|alive|censored)"
     rf"(event)?{_ENDPOINT}"
 )
-_SEXES = {"male": r"m|male|man", "female": r"f|female|woman"}
+_SEXES = {
+    "male": r"m|male|man|männlich|homme|hombre|masculino?",
+    "female": r"f|female|woman|w|weiblich|femme|mujer|féminin|femenino",
+}
 _STAGE = re.compile(r"(?:stage)?(iv|i{1,3}|[0-4])([abc]\d?)?")
 _ROMAN = {"1": "i", "2": "ii", "3": "iii", "4": "iv"}
 
@@ -111,7 +119,7 @@ def label_meaning(column: Column, positive: Sequence[str] = ()) -> Meaning:
 
 
 def category_meaning(column: Column, levels: Sequence[str]) -> Meaning:
-    """A value that fits no category is unknown, unless so many don't that it must be asked."""
+    """A value that fits no category is unknown, unless it is common enough to ask about."""
     yes_or_no = _yes_or_no(column)
 
     def fit(text: str) -> str | None:
@@ -126,10 +134,20 @@ def category_meaning(column: Column, levels: Sequence[str]) -> Meaning:
 
     fits = {text: fit(text) for text in set(column.texts)}
     known = set(column.words)
-    fitting = [fits[text] is not None for text in column.texts if text in known]
-    mostly = sum(fitting) >= 0.8 * len(fitting)
-    unfitting = (UNKNOWN, True) if mostly else (None, False)
-    return lambda text: (fits[text], True) if fits[text] else unfitting
+    times = Counter(text for text in column.texts if text in known)
+    mostly = sum(times[text] for text in times if fits[text]) >= 0.8 * times.total()
+    vacant = set(levels) - set(fits.values())
+    # Beside H for hombre, M is mujer.
+    doubtful = {"m", "M"} if known & {"h", "H"} else set()
+
+    def meaning(text: str) -> tuple[str | None, bool]:
+        if level := fits[text]:
+            return level, text not in doubtful or level.casefold() == "m"
+        # A category that nobody seems to have may be this value, in another spelling.
+        stray = mostly and not (vacant and times[text] >= 0.05 * times.total())
+        return (UNKNOWN, True) if stray else (None, False)
+
+    return meaning
 
 
 def _spelling(text: str) -> str:

@@ -1,38 +1,23 @@
-"""Settling a matrix's unit with the officer, and converting its values to the study's."""
+"""Converting a matrix's values to the study's unit."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from coordinator.contract import units
 from coordinator.contract.features import Features
 from siteapp.cohort import Floats
-from siteapp.intake.gene_names import gene_length
 from siteapp.intake.omics.matrix import Matrix
+from siteapp.intake.omics.unit_choice import choose_unit
 from siteapp.intake.omics.unit_guess import (
     MILLION,
-    Proposal,
     is_centred,
-    propose_abundance,
-    propose_methylation,
 )
-from siteapp.intake.omics.units import ABUNDANCE_UNITS, METHYLATION_UNITS, Unit, length_power
+from siteapp.intake.omics.units import Unit, length_power, units_for
 from siteapp.intake.review import Review
 
-# With fewer features than this, a sample's total is not its library's.
-WHOLE_PROFILE = {"expression": 5000, "mirna": 200}
-
-# The lines that HTSeq and STAR add to the genes.
-_SUMMARY = re.compile(
-    r"__.+|N_(unmapped|multimapping|noFeature|ambiguous)|no_feature|ambiguous|too_low_aQual"
-    r"|not_aligned|alignment_not_unique|",
-    re.IGNORECASE,
-)
 _CHECK = "Check them against their source."
-_PROFILED_SAMPLES = 6
 _TOTALLED_CELLS = 1 << 22
 
 
@@ -51,7 +36,7 @@ class Converter:
             if is_centred(values):
                 self._warn_of_z_scores()
             return values
-        unit = self._settle_unit(self._propose(values, positions))
+        unit = choose_unit(self.matrix, values, positions, self.target, self.review)
         if unit is None:
             return None
         if not (unit.convertible or self.wanted.allow_unconverted):
@@ -74,10 +59,10 @@ class Converter:
     def _to_target(self, values: Floats, positions: list[int], unit: Unit) -> Floats | None:
         stays = unit.linear == self.target
         if self.wanted.allow_unconverted:
-            if not (stays or (unit.convertible and self._whole)):
+            if not (stays or (unit.convertible and self.matrix.whole)):
                 self._warn_of_unconverted(unit)
                 stays = True
-            self.unit = unit.linear if stays else self._units[self.target].linear
+            self.unit = unit.linear if stays else units_for(self.target)[self.target].linear
         return values if stays else self._rescale(values, positions, unit)
 
     @property
@@ -85,87 +70,20 @@ class Converter:
         return self.wanted.unit
 
     @property
-    def _units(self) -> dict[str, Unit]:
-        return METHYLATION_UNITS if self.target == "beta" else ABUNDANCE_UNITS
-
-    @property
     def _target_label(self) -> str:
-        return self._units[self.target].label
-
-    @cached_property
-    def _measured(self) -> list[int]:
-        """The positions of real features, as against totals and clinical columns."""
-        features = self.matrix.features
-        if self.matrix.sample_columns is None:
-            return features.recognised()
-        return [at for at, name in enumerate(features.names) if not _SUMMARY.fullmatch(name)]
-
-    @property
-    def _whole(self) -> bool:
-        return len(self._measured) >= WHOLE_PROFILE.get(self.matrix.features.kind, np.inf)
-
-    @cached_property
-    def _lengths(self) -> Floats:
-        return np.array([gene_length(symbol or "") for symbol in self.matrix.features.symbols])
-
-    def _settle_unit(self, proposal: Proposal) -> Unit | None:
-        file = self.matrix.table.key
-        chosen = self.review.ask(
-            file,
-            "unit",
-            f"What are its values? They look like {self._units[proposal.unit].label}.",
-            {name: unit.label for name, unit in self._units.items()},
-            proposal.unit,
-            sure=proposal.sure,
-            code="unit-unclear",
-            prominent=True,
-        )
-        if chosen is None:
-            return None
-        unit = self._units[chosen]
-        fix = "If that is wrong, choose the unit in the app or in a mapping file."
-        if self.review.choices.get(file, "unit") is None:
-            if proposal.doubt:
-                message = f"Its values were taken as {unit.label}, but could be {proposal.doubt}."
-                self.review.add("warning", "unit-assumed", file, message, fix)
-            elif unit.convertible:
-                self.review.add("note", "unit", file, f"Its values were read as {unit.label}.", fix)
-        elif chosen != proposal.unit and proposal.sure and not proposal.doubt:
-            looks = self._units[proposal.unit].label
-            message = f"Its values were read as {unit.label}, as chosen, but look like {looks}."
-            self.review.add("warning", "unit-doubtful", file, message, fix)
-        return unit
-
-    def _propose(self, values: Floats, positions: list[int]) -> Proposal:
-        if self.matrix.unit in self._units:
-            return Proposal(self.matrix.unit, True)
-        if self.target == "beta":
-            return propose_methylation(values)
-        read = set(positions)
-        rest = [at for at in self._measured if at not in read]
-        profiles = np.empty((len(values[:_PROFILED_SAMPLES]), len(self.matrix.features.names)))
-        profiles[:, positions] = values[:_PROFILED_SAMPLES]
-        profiles[:, rest] = self.matrix.read(rest, slice(_PROFILED_SAMPLES))
-        return propose_abundance(
-            values,
-            profiles[:, self._measured],
-            self._lengths[self._measured],
-            whole=self._whole,
-            title=f"{self.matrix.table.name.rpartition('/')[2]} {self.matrix.table.preamble}",
-            target=self.target,
-        )
+        return units_for(self.target)[self.target].label
 
     def _rescale(self, values: Floats, positions: list[int], unit: Unit) -> Floats | None:
-        if not self._whole:
+        if not self.matrix.whole:
             return self._refuse(
                 f"Turning {unit.label} into {self._target_label} takes each sample's total, but "
-                f"the file has only {len(self._measured):,} features.",
+                f"the file has only {len(self.matrix.measured):,} features.",
                 f"Give the full matrix, or values that are already {self._target_label}.",
             )
         # Mature miRNAs are all about as long as each other, so their units differ only in scale.
         by_length = self.matrix.features.kind == "expression"
-        weights = self._lengths ** (length_power(unit.linear, self.target) * by_length)
-        counted = [at for at in self._measured if not np.isnan(weights[at])]
+        weights = self.matrix.lengths ** (length_power(unit.linear, self.target) * by_length)
+        counted = [at for at in self.matrix.measured if not np.isnan(weights[at])]
         totals = self._totals(counted, weights[counted], unit)
         if empty := [self.matrix.samples[at] for at in np.flatnonzero(totals == 0)]:
             message = "Samples with no reads count as unknown"

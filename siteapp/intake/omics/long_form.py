@@ -25,7 +25,7 @@ def pivoted(table: Table) -> Table:
     triples = zip(samples, table.column(what), table.column(value), table.lines, strict=True)
     for sample, feature, text, line in triples:
         if cells.setdefault(feature, {}).setdefault(sample, text) != text:
-            message = f"Line {line} gives {sample} a second, different value of {feature}."
+            message = f"Line {line} gives {sample!r} a second, different value of {feature}."
             fix = "Keep one row for each sample and feature."
             raise unreadable("duplicate-feature", table.name, message, fix, f"line {line}")
     header = list(dict.fromkeys(samples))

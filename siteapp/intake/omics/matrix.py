@@ -3,15 +3,19 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
 
 from coordinator.contract.features import Kind
 from siteapp.cohort import Floats
+from siteapp.intake.gene_names import gene_length
 from siteapp.intake.omics.names import FeatureNames, sort_of
 from siteapp.intake.omics.sample_files import value_column
 from siteapp.intake.review import Review, listed, unreadable
 from siteapp.intake.sample_names import sample_name
 from siteapp.intake.tables.numbers import NumberReader, is_number
-from siteapp.intake.tables.table import Table
+from siteapp.intake.tables.table import FIRST_COLUMN, Table
 from siteapp.intake.vocabulary import (
     FEATURE_COLUMNS,
     GENE_COLUMNS,
@@ -27,10 +31,20 @@ _ANNOTATIONS = frozenset(
         *FEATURE_COLUMNS,
         *("name", "description", "chr", "chrom", "chromosome", "start", "end", "strand"),
         *("length", "genelength", "effectivelength", "genetype", "biotype", "genebiotype"),
+        *("remark", "remarks", "comment", "comments", "note", "notes"),
     }
 )
 _STATISTICS = re.compile(r"basemean|log2?f(old)?c(hange)?|p(value|adj)|adjpval(ue)?|fdr")
 _LEADING_COLUMNS = 16
+# With fewer features than this, a sample's total is not its library's.
+_WHOLE_PROFILE = {"expression": 5000, "mirna": 200}
+
+# The lines that HTSeq and STAR add to the genes.
+_SUMMARY = re.compile(
+    r"__.+|N_(unmapped|multimapping|noFeature|ambiguous)|no_feature|ambiguous|too_low_aQual"
+    r"|not_aligned|alignment_not_unique|",
+    re.IGNORECASE,
+)
 
 
 @dataclass
@@ -43,6 +57,22 @@ class Matrix:
     sample_columns: list[int] | None
     # The unit, if the format fixes it.
     unit: str = ""
+
+    @cached_property
+    def measured(self) -> list[int]:
+        """The positions of real features, as against totals and clinical columns."""
+        features = self.features
+        if self.sample_columns is None:
+            return features.recognised()
+        return [at for at, name in enumerate(features.names) if not _SUMMARY.fullmatch(name)]
+
+    @property
+    def whole(self) -> bool:
+        return len(self.measured) >= _WHOLE_PROFILE.get(self.features.kind, np.inf)
+
+    @cached_property
+    def lengths(self) -> Floats:
+        return np.array([gene_length(symbol or "") for symbol in self.features.symbols])
 
     def read(self, features: Sequence[int], samples: slice = slice(None)) -> Floats:
         """Samples by features."""
@@ -97,8 +127,8 @@ def features_in_rows(table: Table, kind: Kind, file_sample: str, review: Review)
 def features_in_columns(table: Table, kind: Kind, review: Review) -> Matrix | None:
     """None while a question is open."""
     named = find_column(table.names, (*SAMPLE_COLUMNS, *PATIENT_COLUMNS, "image"))
-    options = {name or "(first)": name or "The first column" for name in table.header[:100]}
-    proposed = table.header[named or 0] or "(first)"
+    options = {name or FIRST_COLUMN: name or "The first column" for name in table.header[:100]}
+    proposed = table.header[named or 0] or FIRST_COLUMN
     # A first column of measurements is no id, and row numbers would match the wrong patients.
     first = table.column(0)
     sure = named is not None or not all(map(is_number, first))
@@ -107,7 +137,7 @@ def features_in_columns(table: Table, kind: Kind, review: Review) -> Matrix | No
     chosen = review.ask(table.key, "column:id", question, options, proposed, sure=sure)
     if chosen is None:
         return None
-    id_column = table.header.index("" if chosen == "(first)" else chosen)
+    id_column = table.header.index("" if chosen == FIRST_COLUMN else chosen)
     samples = table.column(id_column)
     if table.names[id_column] == "image":  # PyRadiomics names a case by its scan.
         samples = list(map(sample_name, samples))

@@ -60,6 +60,10 @@ METHYLATION_UNITS = {
 }
 
 
+def units_for(target: str) -> dict[str, Unit]:
+    return METHYLATION_UNITS if target == "beta" else ABUNDANCE_UNITS
+
+
 def length_power(linear: str, target: str) -> int:
     """The power of a gene's length that turns one unit into the other, up to a sample's total."""
     return (linear in ("tpm", "fpkm")) - (target == "tpm")

@@ -30,6 +30,7 @@ _TEXT = {
 }
 _WORKBOOK = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _PARQUET = {".parquet", ".pq"}
+_ARCHIVE = {".zip", ".7z", ".rar", ".tar", ".tgz", ".bz2", ".xz"}
 _DOCUMENT = re.compile(r"readme|licen[cs]e|manifest|meta_", re.IGNORECASE)
 # Quantifiers write a file of transcripts beside the one of genes.
 _GENE_LEVEL = {"quant.sf": "quant.genes.sf", "isoforms.results": "genes.results"}
@@ -61,13 +62,23 @@ def may_hold_table(path: Path) -> bool:
 
 
 def read_tables(path: Path, name: str, tick: Callable[[], None]) -> list[Table]:
+    return [table for sheet in read_sheets(path, name, tick) for table in find_tables(sheet)]
+
+
+def read_sheets(path: Path, name: str, tick: Callable[[], None]) -> list[Table]:
+    """The file's rows, with no header told apart yet."""
+    if _suffix(path) in _PARQUET:
+        return [read_parquet(path, name)]
     if _suffix(path) in _WORKBOOK:
-        raws = read_workbook(path, name)
-    elif _suffix(path) in _PARQUET:
-        raws = [read_parquet(path, name)]
-    else:
-        raws = [read_text(path, name, tick)]
-    return [table for raw in raws for table in find_tables(raw)]
+        with path.open("rb") as file:
+            # Sequencing services name tab-separated text .xls, so that it opens in Excel.
+            if _suffix(path) != ".xls" or b"\0" in file.read(512):
+                return read_workbook(path, name)
+    return [read_text(path, name, tick)]
+
+
+def is_archive(path: Path) -> bool:
+    return _suffix(path) in _ARCHIVE
 
 
 @contextmanager

@@ -149,12 +149,22 @@ def _under_header(raw: Table, top: int) -> Table:
         and len({row.partition(raw.separator)[0] for row in sample}) == len(sample)
     )
     if unnamed_row_names:  # As R's write.table leaves them.
-        table.doubtful_row_names = _names_columns(header)
         header = ["", *header]
+        table.doubtful_row_names = _names_columns(header) and not _is_numbered(table, header)
     while not header[-1] and len(header) > max(widths, default=0):
         header.pop()
     table.header = header
     return table
+
+
+def _is_numbered(table: Table, header: list[str]) -> bool:
+    """Whether rows start with a number and, under this header, have a fitting id too."""
+    numbers, *columns = zip(*map(table.cells, range(len(table.rows))[:_TOP_ROWS]), strict=True)
+    return all(map(str.isdecimal, numbers)) and any(
+        len(set(cells)) > max(len(cells) / 2, 2) and not any(map(is_number, cells))
+        for name, cells in zip(header[1:], columns, strict=True)
+        if squashed(name) in _ID_COLUMNS
+    )
 
 
 def _gct(raw: Table) -> Table:

@@ -10,7 +10,7 @@ import polars as pl
 
 from siteapp.cohort import Floats
 from siteapp.intake.review import Review, shortened
-from siteapp.intake.tables.table import NEAR_COLUMNS, Table, cell_text
+from siteapp.intake.tables.table import NEAR_COLUMNS, Table, cell_text, join_cells
 from siteapp.intake.vocabulary import FULL_WIDTH, is_missing
 
 MISSING_CODES = (-999.0, -9999.0, -99999.0)
@@ -20,8 +20,6 @@ _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}", re.ASCII)
 _INFINITE = re.compile(r"[+-]?inf(?:inity)?", re.IGNORECASE)
 _TYPOGRAPHY = str.maketrans("−–\xa0\u202f\u2009’", "--   '") | FULL_WIDTH
-# Polars reads points. A cell whose point may mean something else must fail there.
-_FOR_POLARS = {",": bytes.maketrans(b",.", b".?"), "": bytes.maketrans(b".", b"?")}
 _CHUNK_CELLS = 1 << 19
 
 
@@ -53,7 +51,7 @@ class NumberReader:
             parts = table.tails(chunk, first) if whole else table.raw_cells(chunk, columns)
             # The zeros keep an empty first or last cell from being taken for no cell at all.
             text = table.separator.join([b"0", *parts, b"0"])
-            plain = text if self._mark == "." else text.translate(_FOR_POLARS[self._mark])
+            plain = text if self._mark == "." else text.translate(self._for_polars)
             parsed = self._cells(plain, pl.Float64()).to_numpy()
             block = values[start : start + step]
             block[:] = parsed.reshape(len(chunk), -1)[:, picked]
@@ -67,6 +65,12 @@ class NumberReader:
         if coded:
             self._blank_codes(values, rows, columns)
         return values
+
+    @cached_property
+    def _for_polars(self) -> bytes:
+        """Polars reads points. A cell whose point may mean something else must fail there."""
+        comma = join_cells([","], self._table.separator)
+        return bytes.maketrans(b"." + comma, b"?." if self._mark else b"?" + comma)
 
     def _cells(self, text: bytes, kind: pl.DataType) -> pl.Series:
         """All cells as one column, which is equally quick for tall and wide tables."""

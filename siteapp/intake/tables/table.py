@@ -1,5 +1,6 @@
 """A table held as its lines, so that only the cells a study needs are ever parsed."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 
 from siteapp.intake.vocabulary import squashed
 
+# How an answer names a first column that has no name.
+FIRST_COLUMN = "(first)"
 # Stands for the separator inside a cell, which spares rows any quoting.
 _ESCAPE = "\x1f"
 _BLANKS = " \t\r\n\xa0\u200b\u202f\ufeff"
@@ -22,7 +25,11 @@ def join_cells(cells: Iterable[str], separator: bytes = b"\t") -> bytes:
 
 
 def cell_text(cell: bytes, separator: bytes) -> str:
-    return cell.decode(errors="replace").replace(_ESCAPE, separator.decode()).strip(_BLANKS)
+    text = cell.decode(errors="replace").replace(_ESCAPE, separator.decode()).strip(_BLANKS)
+    # macOS stores an accent apart from its letter.
+    text = unicodedata.normalize("NFC", text)
+    # Exports write ="007" to make Excel keep the zeros.
+    return text[2:-1] if text[:2] == '="' and text[-1] == '"' else text
 
 
 @dataclass

@@ -12,7 +12,7 @@ from typing import cast
 
 from siteapp.intake import streams
 from siteapp.intake.findings import UnreadableError
-from siteapp.intake.review import unreadable
+from siteapp.intake.review import SAVE_AS_UTF8, unreadable
 from siteapp.intake.tables.table import Table, join_cells
 
 _SEPARATORS = (b"\t", b";", b",", b"|", b" ")
@@ -72,7 +72,7 @@ def _read_lines(path: Path, name: str, tick: Callable[[], None]) -> list[bytes]:
                 "not-text",
                 name,
                 "The file is not UTF-8 text: it is UTF-16 (Excel's Unicode Text) or binary.",
-                'Save it as "CSV UTF-8" or as an Excel workbook.',
+                SAVE_AS_UTF8,
             )
         if start.startswith(codecs.BOM_UTF8):
             stream.read(len(codecs.BOM_UTF8))

@@ -3,6 +3,7 @@
 import re
 
 from coordinator.contract.features import Build
+from siteapp.intake.vocabulary import FULL_WIDTH
 
 CHROMOSOMES = (*map(str, range(1, 23)), "X", "Y")
 ELSEWHERE = len(CHROMOSOMES)
@@ -34,7 +35,7 @@ _NUMBERS = {name: n for n, name in enumerate(CHROMOSOMES)} | {"23": 22, "24": 23
 
 def chromosome_number(name: str) -> int:
     """The place in CHROMOSOMES of `1`, `chr1` or `NC_000001.11`; ELSEWHERE for other contigs."""
-    match = _NAME.fullmatch(name.strip().upper())
+    match = _NAME.fullmatch(name.translate(FULL_WIDTH).strip().upper())
     return _NUMBERS.get(match[1] or match[2], ELSEWHERE) if match else ELSEWHERE
 
 

@@ -45,7 +45,7 @@ def read_variants(
                 raise CancelledError
             done[path] = offset
 
-        reader = count_table if variant_format(path) == "table" else count_vcf
+        reader = count_vcf if variant_format(path) == "vcf" else count_table
         with explained_read_errors(path.name):
             result = reader(path, targets, advance)
         advance(sizes[path])

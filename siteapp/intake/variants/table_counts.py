@@ -9,7 +9,7 @@ import numpy as np
 
 from siteapp.intake.gene_names import resolve_gene
 from siteapp.intake.variants.alleles import Change, Changes, trim
-from siteapp.intake.variants.builds import BuildCheck, build_named_in
+from siteapp.intake.variants.builds import BuildCheck, build_in_file_name, build_named_in
 from siteapp.intake.variants.effects import effect_of
 from siteapp.intake.variants.genome import (
     ALL_CHROMOSOMES,
@@ -146,7 +146,7 @@ def _slots_by_position(
 
 def _stated_builds(rows: VariantRows) -> list[str | None]:
     """For each row, the build that it or the file's name gives."""
-    named = cache(lambda text: build_named_in([text, rows.path.name]))
+    named = cache(lambda text: build_named_in([text]) or build_in_file_name(rows.path))
     return [named(text) for text in rows.optional("NCBI_Build")]
 
 

@@ -11,24 +11,23 @@ from siteapp.intake.choices import Choices
 from siteapp.intake.findings import UnreadableError
 from siteapp.intake.review import Review
 from siteapp.intake.streams import open_bytes
+from siteapp.intake.tables.files import read_sheets
 from siteapp.intake.tables.layout import even_rows, find_tables
 from siteapp.intake.tables.table import Table, join_cells
-from siteapp.intake.tables.text import read_text
-from siteapp.intake.tables.typed import read_workbook
 from siteapp.intake.variants.formats import ANNOVAR_REGIONS
 from siteapp.intake.variants.genotypes import parse_genotype, passes
 from siteapp.intake.variants.problems import Remarks, refusal
 from siteapp.intake.variants.vcf_header import ALT, FILTER, FIRST_SAMPLE, FORMAT
-from siteapp.intake.vocabulary import find_column, is_missing
+from siteapp.intake.vocabulary import PATIENT_COLUMNS, find_column, is_missing
 
 _COLUMNS = {
     "Tumor_Sample_Barcode": (
         *("tumorsamplebarcode", "tumoursamplebarcode", "sampleid", "samplename", "sample"),
-        *("patientid", "patient"),
+        *(name for name in PATIENT_COLUMNS if name != "id"),
     ),
     "Hugo_Symbol": ("hugosymbol", "genesymbol", "gene"),
     "Entrez_Gene_Id": ("entrezgeneid",),
-    "Variant_Classification": ("variantclassification", "consequence"),
+    "Variant_Classification": ("variantclassification", "consequence", "mutationtype"),
     "NCBI_Build": ("ncbibuild",),
     "Chromosome": ("chromosome", "chr", "chrom"),
     "Start_Position": ("startposition", "start"),
@@ -99,17 +98,25 @@ class VariantRows:
         return refusal(self.path, "bad-variant-row", message, "Correct the row.", place)
 
 
+def lists_variants(table: Table) -> bool:
+    """Whether a table has the columns of a MAF or of ANNOVAR, under any of their names."""
+    needed = "Tumor_Sample_Barcode", "Hugo_Symbol", "Variant_Classification"
+    found = (find_column(table.names, _COLUMNS[name]) is not None for name in needed)
+    return all(found) or bool(_annovar_suffix(table))
+
+
 def read_rows(path: Path, remarks: Remarks, tick: Callable[[], None]) -> VariantRows:
-    is_workbook = path.suffix.lower() == ".xlsx"
-    sheets = read_workbook(path, path.name) if is_workbook else [read_text(path, path.name, tick)]
+    sheets = read_sheets(path, path.name, tick)
     tables = [table for sheet in sheets for table in find_tables(_with_all_names(sheet))]
+    if len(tables) > 1:
+        tables = [table for table in tables if lists_variants(table)]
     if len(tables) != 1:
-        message = f"The file holds {len(tables)} tables, and a variant file must hold one."
+        message = f"The file holds {len(tables)} tables of variants, and must hold one."
         raise refusal(path, "bad-variant-table", message, "Export the variants as one table.")
     table = even_rows(tables[0], Review(Choices()))
     if table is None:
-        message = "Some rows have fewer cells than the header, so their columns can't be trusted."
-        raise refusal(path, "uneven-rows", message, "Export the file again, with its empty cells.")
+        message = "Rows and header differ in their number of cells, so columns can't be trusted."
+        raise refusal(path, "uneven-rows", message, "Export it with a name over every column.")
 
     names = _column(table, "Tumor_Sample_Barcode")
     if names is None and not _annovar_suffix(table):
