@@ -36,11 +36,13 @@ VIAddVersionKey LegalCopyright ""
 
 !define MUI_ICON "{{ icon }}"
 !define MUI_UNICON "{{ icon }}"
+!define MUI_WELCOMEFINISHPAGE_BITMAP "${NSISDIR}\Contrib\Graphics\Wizard\nsis3-metro.bmp"
 !define MUI_PAGE_HEADER_TEXT "Install Cohortium"
 !define MUI_PAGE_HEADER_SUBTEXT "{{ summary }}"
 !define MUI_DIRECTORYPAGE_TEXT_TOP "Cohortium is installed for you alone. It needs no administrator \
     and downloads nothing.$\n$\nIf you have used it before, your site's keys, ledger and audit log \
     stay as they are."
+!define MUI_PAGE_CUSTOMFUNCTION_LEAVE CheckFolder
 !insertmacro MUI_PAGE_DIRECTORY
 !insertmacro MUI_PAGE_INSTFILES
 !define MUI_FINISHPAGE_TITLE "Cohortium is installed"
@@ -115,9 +117,12 @@ Function CheckFolder
     !insertmacro Refuse ${STATUS_BAD_FOLDER} "You can't write to $INSTDIR. Choose another folder."
   ${EndIf}
   Delete $0
+  ; Not 0, which would also stand for a later failure.
+  SetErrorLevel -1
 FunctionEnd
 
 Section
+  ; A silent install has no pages.
   Call CheckFolder
   !insertmacro Uninstall $INSTDIR /UPGRADE
   ReadRegStr $1 HKCU "${ENTRY}" InstallLocation
