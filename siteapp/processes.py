@@ -9,6 +9,8 @@ from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager
 from multiprocessing.process import BaseProcess
 
+from coordinator.contract.console import collect_garbage_rarely
+
 
 @contextmanager
 def start_child(target: Callable[..., object], *arguments: object) -> Iterator[BaseProcess]:
@@ -45,6 +47,7 @@ def _run(target: Callable[..., object], *arguments: object) -> None:
     # Ctrl-C reaches the whole group; the parent decides what it means.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_die_with_parent, daemon=True).start()
+    collect_garbage_rarely()
     target(*arguments)
 
 

@@ -1,5 +1,7 @@
 """The habits that both command lines share: plain errors, exit statuses and JSON."""
 
+import atexit
+import gc
 import io
 import json
 import re
@@ -37,6 +39,7 @@ json_option = click.option(
 class Command(click.Command):
     def main(self, *args: Any, **kwargs: Any) -> Any:
         use_utf8()
+        collect_garbage_rarely()
         # On Windows, click would expand * and $ even in a quoted reason or a patient's id.
         kwargs["windows_expand_args"] = False
         return super().main(*args, **kwargs)
@@ -60,6 +63,12 @@ def use_utf8() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+
+
+def collect_garbage_rarely() -> None:
+    """Sweeping the objects of large libraries, as they load and at exit, takes about a second."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def say(text: str = "") -> None:

@@ -24,8 +24,9 @@ class PrivateGradient:
     def __init__(self, network: Network) -> None:
         self._network = network
         self._recipe = network.layout.study.recipe
-        small = network.layout.weight_count <= _SMALL_NETWORK
-        self._clipper: Clipper = SampleClipper(network) if small else BookKeepingClipper(network)
+        # Opacus's steps are the quicker on a small network, but only many repay loading it.
+        many = self._recipe.method == "minibatch" and network.layout.weight_count <= _SMALL_NETWORK
+        self._clipper: Clipper = SampleClipper(network) if many else BookKeepingClipper(network)
         self.patients_at_once = PATIENTS_AT_ONCE
 
     def compute(self, batch: Batch, mechanism: Mechanism, scale: float, total: Tensor) -> None:

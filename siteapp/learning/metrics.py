@@ -4,9 +4,9 @@ Each function takes `counts`, with a row for each resample that says how often i
 patient, and gives a value a row: NaN where the row has too few patients to tell.
 """
 
+import math
+
 import numpy as np
-from scipy.special import ndtr
-from scipy.stats import rankdata
 
 from siteapp.cohort import Floats
 
@@ -85,11 +85,13 @@ def delong_p_value(labels: Floats, first: Floats, second: Floats) -> float | Non
         return None
 
     def placements(scores: Floats, side: np.ndarray) -> Floats:
-        return np.asarray((rankdata(scores)[side] - rankdata(scores[side])) / (~side).sum())
+        others = np.sort(scores[~side])
+        below, up_to = (np.searchsorted(others, scores[side], end) for end in ("left", "right"))
+        return np.asarray((below + up_to) / 2 / len(others))
 
     gaps = [placements(first, side) - placements(second, side) for side in (positive, ~positive)]
     variance = sum(gap.var(ddof=1) / len(gap) for gap in gaps)
-    return float(2 * ndtr(-abs(gaps[0].mean()) / np.sqrt(variance))) if variance > 0 else None
+    return math.erfc(abs(gaps[0].mean()) / math.sqrt(2 * variance)) if variance > 0 else None
 
 
 def concordance(

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.special import expit
 
 from coordinator.contract.errors import CohortiumError
 from coordinator.contract.layout import Model
@@ -36,7 +35,7 @@ class Scores:
 
     @property
     def probability(self) -> Floats:
-        return np.asarray(expit(self.log_odds_ratio + self.model.log_odds))
+        return _chance(self.log_odds_ratio + self.model.log_odds)
 
     @property
     def risk(self) -> Floats:
@@ -50,7 +49,7 @@ class Scores:
     @property
     def relative_risk(self) -> Floats:
         """The chance of having the event before a typical patient does."""
-        return np.asarray(expit(self.risk))
+        return _chance(self.risk)
 
 
 def score(model: Model, cohort: Cohort) -> Scores:
@@ -123,6 +122,10 @@ def foreign_values(model: Model, cohort: Cohort) -> list[str]:
         for kind, place in layout.blocks.items()
         if np.sqrt(np.mean(offsets[place] ** 2)) > _FOREIGN_DISTANCE
     ]
+
+
+def _chance(log_odds: Floats) -> Floats:
+    return torch.from_numpy(log_odds).sigmoid().numpy()
 
 
 def _typical_log_hazards(model: Model) -> Floats:

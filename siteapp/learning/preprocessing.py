@@ -4,8 +4,6 @@ Each step uses one patient's own values, facts fixed by the study, or the census
 """
 
 import numpy as np
-from scipy.special import ndtri
-from scipy.stats import rankdata
 
 from coordinator.contract.features import Features
 from coordinator.contract.layout import Layout, Model, Vector
@@ -66,6 +64,10 @@ def transform(values: Floats, block: Features) -> Floats:
 
 def _normal_scores(values: Floats) -> Floats:
     """Ranks within each patient are the same in TPM, in counts per million and in their logs."""
+    # Slow to load, and most studies take no ranks.
+    from scipy.special import ndtri
+    from scipy.stats import rankdata
+
     unknown = np.isnan(values)
     ranks = rankdata(np.where(unknown, np.inf, np.minimum(values, _LARGEST)), axis=1)
     known = np.maximum((~unknown).sum(axis=1, keepdims=True), 1)

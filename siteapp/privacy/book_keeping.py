@@ -79,6 +79,8 @@ def _squared_lengths(term: _Term, groups: Groups | None) -> Tensor:
         return rows if groups is None else groups.pad(rows).flatten(1, 2)
 
     left = by_unit(term.left)
+    if term.right is None and left.shape[1] == 1:
+        return left.square().sum(dim=(1, 2)) + _UNDERFLOW**2
     right = by_unit(torch.ones_like(term.left[:, :, :1]) if term.right is None else term.right)
     (_, rows, outputs), inputs = left.shape, right.shape[2]
     lefts, rights = (torch.linalg.vector_norm(each, dim=2) + _UNDERFLOW for each in (left, right))

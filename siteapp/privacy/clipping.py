@@ -59,7 +59,7 @@ class SampleClipper(Clipper):
     """From Opacus's per-sample gradients, which take a copy of the weights for each patient."""
 
     def __init__(self, network: nn.Module) -> None:
-        from opacus import GradSampleModule  # Slow to load, and large networks don't use it.
+        from opacus import GradSampleModule  # Slow to load.
 
         super().__init__(network)
         # Its samplers are called directly: its backward hooks would double a small step's time.

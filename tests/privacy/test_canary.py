@@ -18,7 +18,6 @@ from coordinator.contract import upload
 from coordinator.contract.layout import Layout
 from coordinator.contract.messages import Round
 from siteapp.cohort import Cohort
-from siteapp.learning import gradient
 from siteapp.learning.trainer import Trainer
 from siteapp.privacy import clipping
 from siteapp.privacy.account import Tally
@@ -50,7 +49,6 @@ CASES = {
     "count": Case(0, 7, {"count_share": 0.5, "centre_share": 0.0}, Tally()),
     "census": Case(0, 10),
     "full batch": Case(1, 5.5),
-    "book-keeping": Case(1, 5.5),
     "minibatch": Case(1, 5.5, {"method": "minibatch", "batch_size": 8, "local_epochs": 6}),
     "groups": Case(1, 5.5, {"groups": 1}, bystander=True),
     "whole update": Case(1, 5.5, {"method": "whole-update", "clip": 1e-5}, bystander=True),
@@ -133,9 +131,7 @@ def audit(name, *, copies=1):
 
 
 @pytest.fixture(params=CASES)
-def name(request, monkeypatch):
-    if request.param == "book-keeping":
-        monkeypatch.setattr(gradient, "_SMALL_NETWORK", 0)
+def name(request):
     return request.param
 
 
