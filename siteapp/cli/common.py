@@ -90,7 +90,7 @@ def require_cohort(cohort: "Cohort | None", report: "Report") -> "Cohort":
 def describe_finding(finding: "Finding") -> str:
     place = ", ".join(filter(None, [finding.file, finding.place]))
     lines = [f"{finding.level.capitalize()}: {place + ': ' if place else ''}{finding.message}"]
-    if finding.examples:
+    if finding.examples and finding.examples[0] not in finding.message:
         lines.append(f"  For example: {', '.join(finding.examples)}")
     if finding.fix:
         lines.append(f"  Fix: {finding.fix}")
