@@ -41,6 +41,7 @@ jobs:
           python -m venv .venv
           .venv/bin/pip install --constraint constraints.txt --no-deps torch \
             --index-url https://download.pytorch.org/whl/cpu
+      - uses: mamba-org/setup-micromamba@v2
       - run: bash .ci/run
 
   test-windows:
