@@ -90,12 +90,13 @@ def predict(
     study = trained.study_file.study
     cohort = require_cohort(*read_data(study, data, mapping, need_outcome=False))
 
-    from siteapp.learning.prediction import predictions
+    from siteapp.learning.prediction import predictions, require_units
 
     if tune_on:
         from siteapp.learning.tuning import tune
 
         known = require_cohort(*read_data(study, tune_on, mapping))
+        require_units(trained, known)
         if not set(known.patient_ids).isdisjoint(cohort.patient_ids):
             note(f"Warning: {FLATTERED}")
         trained = replace(trained, model=tune(trained.model, known), tuned=True)

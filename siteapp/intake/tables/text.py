@@ -18,7 +18,9 @@ from siteapp.intake.tables.table import Table, join_cells
 _SEPARATORS = (b"\t", b";", b",", b"|", b" ")
 _QUOTED = re.compile(rb'"[^"]*"')
 _SNIFFED_LINES = 60
-_BLOCK_BYTES = 4 * streams.MIB
+_BLOCK_BYTES = streams.MIB
+# Otherwise a long quoted cell would pass for an unclosed one.
+csv.field_size_limit(streams.MAX_LINE_BYTES)
 
 
 def too_large(name: str, what: str) -> UnreadableError:
@@ -76,24 +78,22 @@ def _read_lines(path: Path, name: str, tick: Callable[[], None]) -> list[bytes]:
             )
         if start.startswith(codecs.BOM_UTF8):
             stream.read(len(codecs.BOM_UTF8))
-        checked = 0
-        while line := stream.readline(streams.MAX_LINE_BYTES + 1):
-            size += len(line)
-            if b"\r" in line:
-                lines += line.splitlines()
-            else:
-                lines.append(line.removesuffix(b"\n"))
-            if size - checked < _BLOCK_BYTES and len(line) <= streams.MAX_LINE_BYTES:
-                continue
-            checked = size
+        while block := stream.read(_BLOCK_BYTES):
             tick()
-            if len(line) > streams.MAX_LINE_BYTES:
+            rest = stream.readline(streams.MAX_LINE_BYTES + 1)
+            block += rest
+            size += len(block)
+            if b"\r" in block:
+                lines += block.splitlines()
+            else:  # Quicker, as it searches for one byte.
+                lines += [line.removesuffix(b"\n") for line in io.BytesIO(block)]
+            if max(len(rest), len(lines[-1])) > streams.MAX_LINE_BYTES:
                 raise too_large(name, f"a line may hold {streams.MAX_LINE_BYTES >> 20} MiB")
             if size > streams.MAX_TABLE_BYTES:
                 raise too_large(name, size_limit)
             if len(lines) > streams.MAX_TABLE_LINES:
                 raise too_large(name, f"a table may have {streams.MAX_TABLE_LINES:,} lines")
-            if size > stored * streams.MAX_COMPRESSION_RATIO:
+            if size > _BLOCK_BYTES + stored * streams.MAX_COMPRESSION_RATIO:
                 raise too_large(name, f"it may inflate {streams.MAX_COMPRESSION_RATIO}-fold")
     return lines
 
