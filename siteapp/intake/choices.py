@@ -68,10 +68,3 @@ def read_choices(path: Path) -> Choices:
         raise CohortiumError(f"The mapping {path} can't be read: {error.strerror}.") from error
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise CohortiumError(f"{path} is not a valid mapping file: {error}.") from error
-
-
-def write_choices(choices: Choices, path: Path) -> None:
-    try:
-        path.write_bytes(msgspec.toml.encode(choices))
-    except OSError as error:
-        raise CohortiumError(f"The mapping {path} can't be saved: {error.strerror}.") from error

@@ -5,12 +5,13 @@ import pickle
 import subprocess
 import sys
 
+import msgspec
 import numpy as np
 import pytest
 
 from coordinator.contract.errors import CohortiumError
 from coordinator.contract.features import Features
-from siteapp.intake.choices import Choices, read_choices, write_choices
+from siteapp.intake.choices import Choices, read_choices
 from siteapp.intake.export import write_features, write_table
 from siteapp.intake.load import load_cohort
 from siteapp.intake.report import answer
@@ -39,7 +40,7 @@ def test_answering_each_question_leads_to_a_cohort_and_the_answers_can_be_reused
         decision = next(one for one in report.decisions if one.key in officer)
         assert officer[decision.key] in [option.value for option in decision.options]
         choices = answer(choices, decision, officer.pop(decision.key))
-    write_choices(choices, tmp_path / "mapping.toml")
+    (tmp_path / "mapping.toml").write_bytes(msgspec.toml.encode(choices))
     moved = site.rename(tmp_path / "moved")
     cohort, report = load_cohort(request, [moved], read_choices(tmp_path / "mapping.toml"))
     assert (cohort.time_days.tolist(), cohort.event.tolist()) == ([14, 21], [1, 0])
