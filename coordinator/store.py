@@ -8,7 +8,7 @@ import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from filelock import FileLock, Timeout
 
-from coordinator.contract.audit import AuditEntry, AuditHead, Details, next_entry, verify_log
+from coordinator.contract.audit import AuditEntry, AuditHead, Details, next_entries, verify_log
 from coordinator.contract.database import Database
 from coordinator.contract.errors import CohortiumError
 from coordinator.contract.fields import Strict
@@ -82,9 +82,8 @@ class Store(Database):
 
     def log_all(self, events: Sequence[tuple[str, Details]]) -> None:
         with self.transaction():
-            head = self._audit_head()
-            for event, details in events:
-                entry, head = next_entry(head, self._audit_key, event, details)
+            entries, head = next_entries(self._audit_head(), self._audit_key, events)
+            for entry in entries:
                 self.query(
                     "INSERT INTO audit VALUES (?, ?)", entry.number, msgspec.json.encode(entry)
                 )

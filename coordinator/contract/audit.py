@@ -37,14 +37,19 @@ class AuditHead(Strict, frozen=True):
     digest: str = ""
 
 
-def next_entry(
-    head: AuditHead, key: Ed25519PrivateKey, event: str, details: Details
-) -> tuple[AuditEntry, AuditHead]:
+def next_entries(
+    head: AuditHead, key: Ed25519PrivateKey, events: Iterable[tuple[str, Details]]
+) -> tuple[list[AuditEntry], AuditHead]:
+    """Only the last is signed; the chain carries its signature back to the others."""
     now = datetime.now(UTC).isoformat(timespec="seconds")
-    entry = AuditEntry(AUDIT_FORMAT, head.length + 1, now, event, dict(details), head.digest)
-    digest = entry.digest
-    signed = msgspec.structs.replace(entry, signature=key.sign(digest.encode()))
-    return signed, AuditHead(entry.number, digest)
+    entries = []
+    for event, details in events:
+        entry = AuditEntry(AUDIT_FORMAT, head.length + 1, now, event, dict(details), head.digest)
+        entries.append(entry)
+        head = AuditHead(entry.number, entry.digest)
+    if entries:
+        entries[-1] = msgspec.structs.replace(entries[-1], signature=key.sign(head.digest.encode()))
+    return entries, head
 
 
 def verified_record(entries: list[AuditEntry], head: AuditHead) -> dict[str, object]:
@@ -58,10 +63,11 @@ def verify_log(entries: Iterable[AuditEntry], head: AuditHead, key: Ed25519Publi
         try:
             if (entry.number, entry.previous) != (reached.length + 1, reached.digest):
                 raise InvalidSignature
-            key.verify(entry.signature, entry.digest.encode())
+            if entry.signature or entry.number >= head.length:
+                key.verify(entry.signature, entry.digest.encode())
         except InvalidSignature:
             raise CohortiumError(
-                f"Entry {reached.length + 1} of the audit log was changed or removed."
+                f"The audit log was changed at entry {reached.length + 1}, or shortly before."
             ) from None
         reached = AuditHead(entry.number, entry.digest)
     if reached != head:

@@ -5,6 +5,7 @@ import random
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from operator import attrgetter
 from threading import Event
 from typing import TypeVar
 
@@ -216,5 +217,5 @@ class _Attendance:
             progress.round = min(tally.round.index, progress.rounds)
             if members is not None and progress.round not in self._curve:
                 self._curve[progress.round] = Point(round=progress.round, epsilon=plotted)
-        progress.curve = [self._curve[index] for index in sorted(self._curve)]
+        progress.curve = sorted(self._curve.values(), key=attrgetter("round"))
         self._report(progress)

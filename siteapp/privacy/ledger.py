@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec.structs import replace
 
-from coordinator.contract.audit import AuditEntry, AuditHead, Details, next_entry, verify_log
+from coordinator.contract.audit import AuditEntry, AuditHead, Details, next_entries, verify_log
 from coordinator.contract.errors import CohortiumError
 from coordinator.contract.messages import MAX_EPSILON, MIN_EPSILON
 from siteapp.privacy.account import Account, AccountState, Tally
@@ -220,7 +220,7 @@ class Ledger:
             self._log(book, f"study {state}", _about(account) | spent)
 
     def _log(self, book: Book, event: str, details: Details) -> None:
-        entry, book.audit = next_entry(book.audit, self._audit_key, event, details)
+        [entry], book.audit = next_entries(book.audit, self._audit_key, [(event, details)])
         self._store.put(f"audit/{entry.number:012}", entry)
 
     def _burdens(self, amount: Callable[[Account], float]) -> Burdens:

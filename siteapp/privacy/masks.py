@@ -22,6 +22,8 @@ class Masker:
     ) -> None:
         self._site = site
         self._terms = terms
+        self._context = b""
+        self._streams: dict[str, Keystream] = {}
         try:
             self._secrets = {
                 peer: key.exchange(X25519PublicKey.from_public_bytes(public))
@@ -32,18 +34,25 @@ class Masker:
             raise ProtocolError("Another site's masking key is not valid.") from error
 
     def apply(self, words: Words, round_: Round) -> None:
-        context = msgspec.msgpack.encode(
-            ("cohortium mask 1", self._terms, round_.index, round_.attempt, round_.roster)
-        )
-        streams = [
-            (
-                np.add if self._site < peer else np.subtract,
-                Keystream(HKDF(hashes.SHA256(), 32, None, context).derive(self._secrets[peer])),
-            )
-            for peer in round_.roster
-            if peer != self._site
-        ]
+        streams = self._streams_for(round_)
+        for stream in streams.values():
+            stream.seek(round_.index)
         for start in range(0, len(words), BLOCK):
             block = words[start : start + BLOCK]
-            for combine, stream in streams:
+            for peer, stream in streams.items():
+                combine = np.add if self._site < peer else np.subtract
                 combine(block, np.frombuffer(stream.read(block.nbytes), "<u4"), out=block)
+
+    def _streams_for(self, round_: Round) -> dict[str, Keystream]:
+        """One for each peer. Rounds with the same attempt and roster read different sections."""
+        context = msgspec.msgpack.encode(
+            ("cohortium mask 1", self._terms, round_.attempt, round_.roster)
+        )
+        if context != self._context:
+            self._context = context
+            self._streams = {
+                peer: Keystream(HKDF(hashes.SHA256(), 32, None, context).derive(secret))
+                for peer, secret in self._secrets.items()
+                if peer in round_.roster
+            }
+        return self._streams

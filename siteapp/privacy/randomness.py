@@ -18,8 +18,12 @@ _ZEROS = memoryview(bytes(8 * BLOCK))
 
 class Keystream:
     def __init__(self, key: bytes) -> None:
-        # A fixed counter is safe because every key is used for one stream only.
+        # A fixed start is safe because no key is used for anything else.
         self._cipher = Cipher(algorithms.AES(key), modes.CTR(bytes(16))).encryptor()
+
+    def seek(self, section: int) -> None:
+        """Sections lie 2⁶⁴ blocks apart, so they never overlap."""
+        self._cipher.reset_nonce((section << 64).to_bytes(16))
 
     def read(self, size: int) -> bytes:
         return self._cipher.update(_ZEROS[:size] if size <= len(_ZEROS) else bytes(size))

@@ -114,20 +114,24 @@ def test_masks_cancel_in_the_sum(sites, size, seed):
     assert np.abs(total - plain).max() <= sites / upload.STEPS_PER_UNIT
 
 
-def masked(round_, terms="study"):
+def masked(round_, masker):
     words = upload.encode(np.ones(200_000, np.float32), 30, 1)
-    maskers("abc", terms)[0].apply(words, round_)
+    masker.apply(words, round_)
     return words
 
 
 def test_masked_updates_look_uniform_and_never_share_a_mask():
-    first = masked(Round(1, 0, ("a", "b", "c")))
+    masker, everyone = maskers("abc")[0], ("a", "b", "c")
+    first = masked(Round(1, 0, everyone), masker)
     others = [
-        masked(Round(2, 0, ("a", "b", "c"))),
-        masked(Round(1, 1, ("a", "b", "c"))),
-        masked(Round(1, 0, ("a", "b"))),
-        masked(Round(1, 0, ("a", "b", "c")), "another study"),
+        masked(Round(2, 0, everyone), masker),
+        masked(Round(1, 1, everyone), masker),
+        masked(Round(1, 0, ("a", "b")), masker),
+        masked(Round(1, 0, everyone), maskers("abc", "another study")[0]),
     ]
+    # A site that restarts must mask as its peers expect, and no mask is another one shifted.
+    assert np.array_equal(others[0], masked(Round(2, 0, everyone), maskers("abc")[0]))
+    assert len(np.intersect1d(first, others[0])) < 100
     for words in [first, *(first - other for other in others)]:
         assert stats.chisquare(np.bincount(words.view(np.uint8))).pvalue > 0.001
 
