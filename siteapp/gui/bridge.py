@@ -12,7 +12,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 
 from siteapp.gui.text import tr
 from siteapp.gui.worker.loop import Work, serve
-from siteapp.gui.worker.protocol import Answer, Call, Failure, Reply, Stop
+from siteapp.gui.worker.protocol import Answer, Call, Failure, Prepare, Reply, Stop
 from siteapp.processes import start_child
 
 P = ParamSpec("P")
@@ -105,6 +105,10 @@ class Worker(QObject):
         """For tasks that read files, train or wait for the network."""
         return self._submit(Call(next(self._numbers), str(task), args, kwargs, apart=True))
 
+    def prepare(self, *tasks: Callable[..., object]) -> None:
+        """Load their libraries, which takes seconds, while the officer is still reading."""
+        self._send(Prepare(tuple(map(str, tasks))))
+
     def _submit(self, call: Call) -> Job[Any]:
         job: Job[Any] = Job(call.job, self._send)
         self._jobs[call.job] = job
@@ -114,7 +118,7 @@ class Worker(QObject):
             self._received.emit(Reply(call.job, "failed", _crash()))
         return job
 
-    def _send(self, message: Stop | Answer) -> None:
+    def _send(self, message: Prepare | Stop | Answer) -> None:
         if self._line:
             self._line.send(message)
 
@@ -156,7 +160,7 @@ class _Line:
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
 
-    def send(self, message: Call | Stop | Answer | None) -> None:
+    def send(self, message: Call | Prepare | Stop | Answer | None) -> None:
         # A broken pipe needs no handling here: the reader reports the same death.
         self._writer.submit(self._pipe.send, message)
 

@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from msgspec.structs import replace
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QHideEvent, QShowEvent
 
+from siteapp.gui.bridge import Worker
 from siteapp.gui.pages.budget import BudgetPage
 from siteapp.gui.pages.checks import ChecksPage
 from siteapp.gui.pages.files import FilesPage
@@ -18,18 +19,22 @@ from siteapp.gui.scoring import Scoring
 from siteapp.gui.session import Session
 from siteapp.gui.text import tr
 from siteapp.gui.widgets.page import Flow
+from siteapp.gui.worker import tasks
 from siteapp.gui.worker.records import Draft
 
 
 class StudyFlow(Flow):
     def __init__(self, session: Session, account_id: str) -> None:
         reading = self.reading = Reading(session, need_outcome=True)
+        # Rehearsals seed torch, so they get a process of their own, away from any real study.
+        rehearser = self._rehearser = Worker(session)
+        rehearser.faulted.connect(session.log.error)
         super().__init__(
             {
                 "review": (tr("Study"), lambda: ReviewPage(session, account_id)),
                 "files": (tr("Files"), lambda: FilesPage(reading)),
                 "checks": (tr("Checks"), lambda: ChecksPage(reading)),
-                "budget": (tr("Budget"), lambda: BudgetPage(reading, account_id)),
+                "budget": (tr("Budget"), lambda: BudgetPage(reading, account_id, rehearser)),
                 "training": (tr("Training"), lambda: TrainingPage(session, account_id)),
                 "results": (tr("Results"), lambda: ResultsPage(session, account_id)),
             }
@@ -51,8 +56,22 @@ class StudyFlow(Flow):
             ]
         return ["review", *_file_steps(self.reading, "budget")]
 
+    def update_steps(self) -> None:
+        super().update_steps()
+        if self._joined:
+            self._rehearser.abandon()
+        elif self.isVisible():
+            later = [tasks.training.attend] * (self.step != "review")
+            self._session.worker.prepare(tasks.files.check, *later)
+            if self.reading.usable:
+                self._rehearser.launch()
+                self._rehearser.prepare(tasks.rehearsal.estimate, tasks.training.attend)
+
     def showEvent(self, event: QShowEvent) -> None:
         self.update_steps()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._rehearser.abandon()
 
     @property
     def _joined(self) -> bool:
@@ -93,6 +112,7 @@ class ScoringFlow(Flow):
         scoring.chosen.connect(lambda: self.go("files"))
         scoring.reading.changed.connect(self.update_steps)
         self.go("model")
+        session.worker.prepare(tasks.files.check, tasks.models.score)
 
     def reachable(self) -> list[str]:
         return [

@@ -31,9 +31,10 @@ def test_from_invitation_to_results_and_scores(template, federation, open_window
     results = ours.site.archive(ours.site.accounts()[0].id).results()
     officer.sees(results.verdict)
     assert f"{results.metrics[0].local.value:.2f}" in officer.text
-    assert ("Survival by risk group" in officer.text) == bool(study.outcome.survival)
+    officer.sees("Survival by risk group" if study.outcome.survival else "ROC curve")
     if study.outcome.binary:
         officer.open_tab("ROC and calibration")
+        officer.sees("On the diagonal")
         assert [plot.heading.text() for plot in officer.visible(Plot)] == [
             "ROC curve",
             "Calibration",

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QCheckBox, QSlider
 from coordinator.contract.description import describe_shared_noise
 from coordinator.contract.messages import MAX_EPSILON, MIN_EPSILON
 from siteapp.federation.records import Budget
-from siteapp.gui.bridge import Job
+from siteapp.gui.bridge import Job, Worker
 from siteapp.gui.pages.estimate import AccuracyEstimate
 from siteapp.gui.reading import Reading
 from siteapp.gui.text import epsilon_text, patients_text, tr
@@ -29,7 +29,7 @@ _SETTLE_MS = 120
 
 
 class BudgetPage(Page):
-    def __init__(self, reading: Reading, account_id: str) -> None:
+    def __init__(self, reading: Reading, account_id: str, rehearser: Worker) -> None:
         super().__init__(
             tr("Privacy budget"),
             tr("ε (epsilon) limits what anyone can learn about any one patient. Smaller is safer."),
@@ -38,7 +38,7 @@ class BudgetPage(Page):
         self._job: Job[Any] | None = None
         self._quote: Quote | None = None
         self._meaning, self._left = Figure(tr("What it means")), Figure(tr("Left afterwards"))
-        self._cost = AccuracyEstimate(self._session)
+        self._cost = AccuracyEstimate(rehearser)
         figures = evenly(self._meaning, self._cost, self._left)
         add(self.body, self._chooser(), figures, self._options(), None)
         self._settle = QTimer(self, singleShot=True)

@@ -5,7 +5,6 @@ from PySide6.QtGui import QHideEvent
 from coordinator.contract.study import Study
 from siteapp.federation.records import Budget
 from siteapp.gui.bridge import Job, Worker
-from siteapp.gui.session import Session
 from siteapp.gui.text import tr
 from siteapp.gui.widgets.basics import Figure
 from siteapp.gui.worker import tasks
@@ -15,12 +14,9 @@ _SMALLEST_SHOWN = 0.01
 
 
 class AccuracyEstimate(Figure):
-    """Rehearsals seed torch, so they get a process of their own, away from any real study."""
-
-    def __init__(self, session: Session) -> None:
+    def __init__(self, rehearser: Worker) -> None:
         super().__init__(tr("Cost in accuracy (an estimate)"))
-        self._worker = Worker(self)
-        self._worker.faulted.connect(session.log.error)
+        self._worker = rehearser
         self._job: Job[Forecast | None] | None = None
 
     def forget(self) -> None:
@@ -33,11 +29,11 @@ class AccuracyEstimate(Figure):
         if self.isVisible():
             self.display("…", tr("Estimating on synthetic patients. You need not wait for it."))
             self._worker.launch()
-            self._job = self._worker.call(tasks.models.estimate, study, patients, budget)
+            self._job = self._worker.call(tasks.rehearsal.estimate, study, patients, budget)
             self._job.then(self._show).on_failure(lambda why: self.display("—", why.message))
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self._worker.abandon()
+        self.forget()
 
     def _show(self, forecast: Forecast | None) -> None:
         assert forecast is not None

@@ -17,12 +17,11 @@ from siteapp.gui.widgets.basics import (
     Label,
     add,
     column,
-    evenly,
     group,
     refill,
     row,
 )
-from siteapp.gui.widgets.page import Page, Tabs
+from siteapp.gui.widgets.page import Page, Tabs, one_by_one
 from siteapp.gui.widgets.table import Table
 from siteapp.gui.worker import tasks
 from siteapp.gui.worker.records import Joined, KeptModel
@@ -82,7 +81,7 @@ def _headline(metric: Metric) -> list[Figure]:
 
 
 def _charts(charts: Sequence[Chart]) -> QWidget:
-    return group(evenly(*map(_chart, charts)))
+    return one_by_one([partial(_chart, each) for each in charts])
 
 
 def _chart(chart: Chart) -> QWidget:

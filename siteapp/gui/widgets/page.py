@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFrame, QScrollArea, QStackedWidget, QTabBar, QWid
 
 from siteapp.gui.bridge import Job
 from siteapp.gui.text import tr
-from siteapp.gui.widgets.basics import Banner, Button, Item, Label, add, column, group, row
+from siteapp.gui.widgets.basics import Banner, Button, Item, Label, add, column, evenly, group, row
 from siteapp.gui.worker.protocol import Failure
 
 _MARGIN = 28
@@ -167,6 +167,22 @@ class Tabs(QWidget):
             self._views[index] = self._makers[index]()
             add(self._layout, (self._views[index], 1))
         self._views[index].show()
+
+
+def one_by_one(makers: Sequence[Callable[[], QWidget]]) -> QWidget:
+    """Side by side, and each made in its own turn of the event loop, as plots are slow to make."""
+    places = [group() for _ in makers]
+    whole = group(evenly(*places))
+
+    def make(at: int) -> None:
+        layout = places[at].layout()
+        assert layout is not None
+        layout.addWidget(makers[at]())
+        if at + 1 < len(makers):
+            QTimer.singleShot(1, whole, lambda: make(at + 1))
+
+    QTimer.singleShot(1, whole, lambda: make(0))
+    return whole
 
 
 def batches(makers: Sequence[Callable[[], QWidget]], size: int = 10) -> QWidget:

@@ -1,19 +1,22 @@
 """The worker's main loop: runs the window's tasks on threads and sends back what they say."""
 
+import importlib
 import os
-import pkgutil
 import queue
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from multiprocessing.connection import Connection
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from coordinator.contract.errors import CancelledError, CohortiumError
 from siteapp.gui.text import tr
-from siteapp.gui.worker.protocol import Answer, Call, Failure, Reply, Stop, trace_of
+from siteapp.gui.worker.protocol import Answer, Call, Failure, Prepare, Reply, Stop, trace_of
 from siteapp.privacy.vault import PassphraseNeededError
 
 if TYPE_CHECKING:
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
     from siteapp.federation.site import Site
 
 NEWS_SECONDS = 0.12
+_importing = threading.Lock()
 
 
 @dataclass
@@ -91,15 +95,13 @@ class Work:
 
 
 def serve(pipe: Connection) -> None:
-    bench, outbox, importing = Bench(), Outbox(pipe), threading.Lock()
+    bench, outbox = Bench(), Outbox(pipe)
     running: dict[int, Work] = {}
     threading.Thread(target=outbox.keep_sending, daemon=True).start()
 
     def run(call: Call, work: Work) -> None:
         try:
-            # Two threads importing numpy and torch at once can each find the other's half.
-            with importing:
-                task = pkgutil.resolve_name(call.task)
+            task = _task_named(call.task)
             outbox.send(Reply(call.job, "done", task(work, *call.arguments, **call.keywords)))
         except BaseException as error:  # A panic in a Rust library is not an Exception.
             outbox.send(Reply(call.job, "failed", explain(error)))
@@ -113,6 +115,9 @@ def serve(pipe: Connection) -> None:
                     case Call():
                         started = running[message.job] = Work(message.job, bench, outbox)
                         (apart if message.apart else in_order).submit(run, message, started)
+                    case Prepare(names):
+                        # Any error recurs in the call, which reports it.
+                        apart.submit(list, map(_task_named, names))
                     case Stop(job) if work := running.get(job):
                         work.stop.set()
                     case Answer(job, yes) if work := running.get(job):
@@ -123,6 +128,20 @@ def serve(pipe: Connection) -> None:
         bench.site.close()
     # Unloading torch in good order takes seconds, and nothing is left to save.
     os._exit(0)
+
+
+def _task_named(name: str) -> Callable[..., object]:
+    module, function = name.split(":")
+    task: Callable[..., object] = getattr(_module_named(module), function)
+    return task
+
+
+@cache
+def _module_named(name: str) -> ModuleType:
+    """Cached, so that a task whose module is loaded doesn't wait while torch is."""
+    # Two threads importing numpy and torch at once can each find the other's half.
+    with _importing:
+        return importlib.import_module(name)
 
 
 def explain(error: BaseException) -> Failure:

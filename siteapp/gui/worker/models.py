@@ -3,15 +3,12 @@
 from msgspec.structs import replace
 
 from coordinator.contract.errors import CohortiumError
-from coordinator.contract.study import Study
-from siteapp.federation.forecast import forecast
-from siteapp.federation.records import Budget
 from siteapp.gui.text import tr
 from siteapp.gui.worker.files import load_model
 from siteapp.gui.worker.loop import Work
 from siteapp.gui.worker.records import KeptModel, ModelSource
 from siteapp.learning.prediction import predictions
-from siteapp.learning.results import FLATTERED, Forecast, Predictions
+from siteapp.learning.results import FLATTERED, Predictions
 
 
 def score(work: Work, source: ModelSource, token: str) -> Predictions:
@@ -23,10 +20,3 @@ def score(work: Work, source: ModelSource, token: str) -> Predictions:
     if tuned_here and work.site.tuned.has_seen(tuned_here, cohort.patient_ids):
         return replace(scores, notes=(*scores.notes, FLATTERED))
     return scores
-
-
-def estimate(work: Work, study: Study, patients: int, budget: Budget) -> Forecast | None:
-    """None if the officer had moved on before its turn came."""
-    if work.stop.is_set():
-        return None
-    return forecast(study, patients, [budget.epsilon], shared_noise=budget.shared_noise)

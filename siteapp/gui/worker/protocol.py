@@ -18,6 +18,13 @@ class Call:
 
 
 @dataclass(frozen=True)
+class Prepare:
+    """Import what these tasks need, in this order, ahead of their calls."""
+
+    tasks: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Stop:
     job: int
 

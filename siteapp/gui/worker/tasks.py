@@ -5,7 +5,7 @@ The type checker sees the real functions; at run time `tasks.files.check` is onl
 
 from typing import TYPE_CHECKING
 
-__all__ = ["demo", "files", "models", "site", "support", "training"]
+__all__ = ["demo", "files", "models", "rehearsal", "site", "support", "training"]
 
 
 class _Names:
@@ -17,6 +17,6 @@ class _Names:
 
 
 if TYPE_CHECKING:
-    from siteapp.gui.worker import demo, files, models, site, support, training
+    from siteapp.gui.worker import demo, files, models, rehearsal, site, support, training
 else:
-    demo, files, models, site, support, training = map(_Names, __all__)
+    demo, files, models, rehearsal, site, support, training = map(_Names, __all__)
