@@ -63,8 +63,10 @@ class StudyArchive:
     def keep_curve(self, curve: list[Point]) -> None:
         self._store.put(f"curve/{self._id}", curve)
 
-    def keep_outcome(self, model: bytes, results: Results) -> None:
+    def keep_model(self, model: bytes) -> None:
         self._store.put(f"model/{self._id}", model)
+
+    def keep_results(self, results: Results) -> None:
         self._store.put(f"results/{self._id}", results)
 
     def results(self) -> Results | None:

@@ -147,6 +147,7 @@ class _Attendance:
                 case Finished(record):
                     model = await self._receive_model(link)
                     await self._plot_losses(self._progress.rounds, model)
+                    self._update(state="training", message="Tuning and judging the model here.")
                     await asyncio.to_thread(participant.finish, model, record)
                     self._update(state="finished", message="The study has finished.")
                     return

@@ -1,10 +1,8 @@
 """A site's part in one study: messages in, releases out. It has no socket or clock."""
 
 from collections.abc import Callable
-from functools import partial
 from threading import Event
 
-import numpy as np
 import torch
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
@@ -14,12 +12,11 @@ from coordinator.contract.messages import Member, Round, StudyRecord
 from coordinator.contract.model_file import ModelFile
 from siteapp.cohort import Cohort
 from siteapp.federation.archive import StudyArchive
+from siteapp.federation.outcome import conclude, split_patients
 from siteapp.federation.records import RosterQuestion
 from siteapp.federation.roster import Members
 from siteapp.federation.site import Site
 from siteapp.learning.device import Processor
-from siteapp.learning.evaluation import evaluate
-from siteapp.learning.split import split_cohort
 from siteapp.learning.trainer import Trainer
 from siteapp.privacy.ledger import LedgerBookkeeper
 from siteapp.privacy.masks import Masker
@@ -86,14 +83,9 @@ class Participant:
         return self.processor.run(lambda device: self._trainer(device).local_losses(model))
 
     def finish(self, model: Model, record: StudyRecord) -> None:
-        training, held_out = self._split()
-        results, tuned = self.processor.run(partial(evaluate, model, training, held_out))
-        with self._site.store.transaction():
-            self.archive.keep_outcome(ModelFile(self.study_file, model, record).to_bytes(), results)
-            if tuned is not None:
-                kept = ModelFile(self.study_file, tuned, record, tuned=True).to_bytes()
-                self._site.tuned.keep(self.account.id, kept, training.patient_ids)
-            self._site.close_study(self.account.id, "finished")
+        trained = ModelFile(self.study_file, model, record)
+        self.archive.keep_model(trained.to_bytes())
+        conclude(self._site, self.account.id, trained, self._split(), self.processor)
 
     def _trainer(self, device: torch.device) -> Trainer:
         if device not in self._trainers:
@@ -101,7 +93,4 @@ class Participant:
         return self._trainers[device]
 
     def _split(self) -> tuple[Cohort, Cohort]:
-        pseudonyms = self._site.ledger.pseudonyms(self._cohort.patient_ids)
-        remaining = self._cohort.select(np.array([p not in self._withdrawn for p in pseudonyms]))
-        share = self.study_file.study.validation_share
-        return split_cohort(remaining, self._site.vault.key("split"), share)
+        return split_patients(self._site, self.study_file.study, self._cohort)

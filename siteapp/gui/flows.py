@@ -1,10 +1,11 @@
-"""The steps of joining a study, and of scoring patients."""
+"""The steps of joining a study, of tuning its model again, and of scoring patients."""
 
 from pathlib import Path
 
 from msgspec.structs import replace
 from PySide6.QtGui import QHideEvent, QShowEvent
 
+from coordinator.contract.study import Study
 from siteapp.gui.bridge import Worker
 from siteapp.gui.pages.budget import BudgetPage
 from siteapp.gui.pages.checks import ChecksPage
@@ -14,6 +15,7 @@ from siteapp.gui.pages.results import ResultsPage
 from siteapp.gui.pages.review import ReviewPage
 from siteapp.gui.pages.scores import ScoresPage
 from siteapp.gui.pages.training import TrainingPage
+from siteapp.gui.pages.tuning import TuningPage
 from siteapp.gui.reading import Reading
 from siteapp.gui.scoring import Scoring
 from siteapp.gui.session import Session
@@ -96,6 +98,40 @@ class StudyFlow(Flow):
             self._session.desk.drafts[self._id] = replace(self._draft, paths=paths, budget=None)
             self._session.keep_desk()
         self.update_steps()
+
+
+class TuningFlow(Flow):
+    def __init__(self, session: Session, account_id: str, study: Study) -> None:
+        def files() -> FilesPage:
+            page = FilesPage(reading)
+            page.went_back.connect(lambda: session.go.study.emit(account_id))
+            return page
+
+        def tuning() -> TuningPage:
+            page = TuningPage(reading, account_id)
+            page.tuned.connect(finish)
+            return page
+
+        def finish() -> None:
+            if self.isVisible():
+                session.go.study.emit(account_id)
+            reading.set_paths([])
+
+        reading = self._reading = Reading(session, need_outcome=True)
+        reading.study = study
+        super().__init__(
+            {
+                "files": (tr("Files"), files),
+                "checks": (tr("Checks"), lambda: ChecksPage(reading)),
+                "tuning": (tr("Tuning"), tuning),
+            }
+        )
+        reading.changed.connect(self.update_steps)
+        self.go("files")
+        session.worker.prepare(tasks.files.check, tasks.models.tune)
+
+    def reachable(self) -> list[str]:
+        return _file_steps(self._reading, "tuning")
 
 
 class ScoringFlow(Flow):

@@ -40,6 +40,8 @@ class Routes(QObject):
     study = Signal(str)
     invitation = Signal(Path)
     score = Signal(KeptModel)
+    # The account, and its study.
+    tune = Signal(str, object)
     demo = Signal()
 
 

@@ -16,7 +16,8 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from coordinator.contract.invitation import INVITATION_SUFFIX
-from siteapp.gui.flows import ScoringFlow, StudyFlow
+from coordinator.contract.study import Study
+from siteapp.gui.flows import ScoringFlow, StudyFlow, TuningFlow
 from siteapp.gui.notices import Notices
 from siteapp.gui.pages.audit import AuditPage
 from siteapp.gui.pages.help import HelpPage
@@ -77,6 +78,7 @@ class MainWindow(QWidget):
         session.go.study.connect(self._open_study)
         session.go.invitation.connect(self._open_invitation)
         session.go.score.connect(self._score_with)
+        session.go.tune.connect(self._tune)
         session.go.demo.connect(self._open_demo)
         session.changed.connect(self._leave_welcome)
         session.passphrase_needed.connect(self._ask_passphrase)
@@ -169,6 +171,9 @@ class MainWindow(QWidget):
         self.open_page("score")
         assert isinstance(self.view, ScoringFlow)
         self.view.scoring.use(model)
+
+    def _tune(self, account_id: str, study: Study) -> None:
+        self._show(f"tune {account_id}", lambda session: TuningFlow(session, account_id, study))
 
     def _open_demo(self) -> None:
         if not (self.demo_window and self.demo_window.isVisible()):

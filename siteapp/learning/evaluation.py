@@ -16,7 +16,7 @@ from siteapp.learning.tuning import train_alone, tune
 TIME_DEPENDENT = "Time-dependent C-index"
 _DRAWS = 1000
 # With fewer events, or fewer patients on either side, bootstrap intervals are far too narrow.
-_FEWEST = 5
+FEWEST = 5
 _MEANINGS = {
     "C-index": "How often, of two patients, the one with the earlier event had the higher score.",
     TIME_DEPENDENT: "The same, by each patient's predicted risk at the time of that event.",
@@ -38,7 +38,7 @@ def evaluate(
 ) -> tuple[Results, Model | None]:
     """The results, and the tuned model that they judge, if there were patients enough for one."""
     models = {"federated": model}
-    if len(training) >= _FEWEST:
+    if len(training) >= FEWEST:
         if len(held_out):
             models["local"] = train_alone(model.layout, training, device)
         models["tuned"] = tune(model, training, device)
@@ -56,13 +56,13 @@ def _judge(models: dict[str, Model], training: Cohort, held_out: Cohort) -> Resu
     if survival and outcomes.event.any():
         followed = held_out.select(outcomes.followed)
         _judge_survival(models, training, followed, found, drawn)
-        enough.append(outcomes.event.sum() >= _FEWEST and len(followed) >= 2 * _FEWEST)
+        enough.append(outcomes.event.sum() >= FEWEST and len(followed) >= 2 * FEWEST)
     sides = np.bincount(outcomes.label[outcomes.labelled].astype(int), minlength=2)
     if binary and sides.all():
         threshold = _judge_binary(
             models, training, held_out.select(outcomes.labelled), found, drawn
         )
-        enough.append(sides.min() >= _FEWEST)
+        enough.append(sides.min() >= FEWEST)
         notes.append(
             f"A patient is called positive from a predicted chance of {threshold:.2f}: Youden's "
             "threshold on this site's training patients."

@@ -12,7 +12,9 @@ from siteapp.learning.tuning import tune
 from tests.gui.habits import faults_of
 
 
-def test_the_tuned_model_is_judged_used_saved_and_deleted(federation, open_window, tmp_path):
+def test_the_tuned_model_is_judged_used_saved_deleted_and_made_anew(
+    federation, open_window, tmp_path
+):
     study = federation.open_study(sites=1, rounds=3).study
     ours = federation.enrol("Ours", patients=200)
     account = ours.approve()
@@ -29,7 +31,7 @@ def test_the_tuned_model_is_judged_used_saved_and_deleted(federation, open_windo
     officer.open_tab("Tuned here")
     results = ours.site.archive(account.id).results()
     officer.sees(results.tuned_comparison)
-    assert f"the {len(training)} patients" in officer.text and faults_of(officer) == []
+    assert f"to {len(training)} patients" in officer.text and faults_of(officer) == []
     federated = officer.save("Save the model", tmp_path / "federated.safetensors")
 
     officer.click("Save the tuned model")
@@ -44,7 +46,7 @@ def test_the_tuned_model_is_judged_used_saved_and_deleted(federation, open_windo
     expected = tune(read_model(federated).model, training)
     assert read_model(saved).model.values == pytest.approx(expected.values, abs=1e-3)
 
-    officer.click("Score patients with the tuned model")
+    officer.click("Score with the tuned model")
     officer.sees("Drop a folder")
     officer.drop(ours.data)
     officer.pass_checks(then="Scored 200 patients")
@@ -75,3 +77,18 @@ def test_the_tuned_model_is_judged_used_saved_and_deleted(federation, open_windo
     assert not officer.buttons("Save the tuned model")
     refusal = ours.run("export", "trial", "--tuned", "--out", again, status=1)
     assert "no tuned model" in refusal.output
+
+    before = ours.site.ledger.summary()
+    officer.click("Tune on other files")
+    officer.sees("Drop a folder")
+    officer.drop(ours.data)
+    officer.pass_checks(then="What happens")
+    assert faults_of(officer) == []
+    officer.click("Tune with 200 patients")
+    officer.sees(f"to {len(training) - 1} patients")
+    assert officer.buttons("Save the tuned model")
+    left_out = [training.patient_ids[0], *held_out.patient_ids]
+    assert not ours.site.tuned.has_seen(account.id, left_out)
+    assert ours.site.archive(account.id).results().held_out_patients == len(held_out) - 1
+    assert ours.site.archive(account.id).model() == federated.read_bytes()
+    assert ours.site.ledger.summary() == before

@@ -90,7 +90,7 @@ class ChecksPage(Page):
             self._tabs = None
             refill(self._content, None)
             return
-        tabs = Tabs(
+        self._tabs = Tabs(
             tr("Views of the checks"),
             {
                 tr("Findings ({})").format(len(report.findings)): lambda: check_views.Findings(
@@ -101,9 +101,8 @@ class ChecksPage(Page):
                 tr("Missing values"): lambda: check_views.missing_values(reading, report),
                 tr("Distributions"): lambda: check_views.distributions(reading, report),
             },
+            replaces=self._tabs,
         )
-        tabs.bar.setCurrentIndex(self._tabs.bar.currentIndex() if self._tabs else 0)
-        self._tabs = tabs
         questions = sorted(
             (each for each in report.decisions if each.prominent or each.must_confirm),
             key=lambda decision: not decision.must_confirm,
@@ -113,7 +112,7 @@ class ChecksPage(Page):
             if questions
             else []
         )
-        refill(self._content, *asked, (tabs, 1))
+        refill(self._content, *asked, (self._tabs, 1))
 
     def _proceed(self) -> None:
         reading = self._reading

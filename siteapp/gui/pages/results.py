@@ -7,7 +7,7 @@ from typing import Any
 from PySide6.QtWidgets import QWidget
 
 from siteapp.gui.exports import save_model, save_privacy_report
-from siteapp.gui.pages.tuned import TunedView
+from siteapp.gui.pages.tuned_view import TunedView
 from siteapp.gui.session import Session
 from siteapp.gui.text import tr
 from siteapp.gui.widgets.basics import (
@@ -25,7 +25,7 @@ from siteapp.gui.widgets.page import Page, Tabs, one_by_one
 from siteapp.gui.widgets.table import Table
 from siteapp.gui.worker import tasks
 from siteapp.gui.worker.records import Joined, KeptModel
-from siteapp.learning.results import Chart, Estimate, Influence, Metric
+from siteapp.learning.results import Chart, Estimate, Influence, Metric, Results
 
 _FEATURES_SHOWN = 12
 _FIGURES_WIDTH = 230
@@ -43,18 +43,26 @@ class ResultsPage(Page):
         )
         self._verdict, self._content = Banner(), row(column(None))
         add(self.body, self._verdict, (self._content, 1))
-        session.worker.call(tasks.site.joined, account_id).then(self._display).on_failure(self.fail)
+        self._shown: Results | None = None
+        self._tabs: Tabs | None = None
+        session.changed.connect(self.refresh_if_shown)
+
+    def refresh(self) -> None:
+        job = self._session.worker.call(tasks.site.joined, self._id)
+        job.then(self._display).on_failure(self.fail)
 
     def _display(self, joined: Joined) -> None:
         results = joined.results
-        assert results is not None
+        if results is None or results == self._shown:
+            return
+        self._shown = results
         local = tr("{}. These figures are exact, so they stay on this computer.")
         self.subtitle.setText(local.format(joined.study_file.study.title))
         self._verdict.say("good" if results.better_than_chance else "warning", results.describe())
         parts: dict[str, tuple[Callable[[Any], QWidget], object]] = {
             tr("Survival"): (_charts, [each for each in results.charts if each.steps]),
             tr("ROC and calibration"): (_charts, [c for c in results.charts if not c.steps]),
-            tr("Tuned here"): (partial(TunedView, self, self._session, self._id), results),
+            tr("Tuned here"): (partial(TunedView, self, self._session, self._id), joined),
             tr("Features that matter"): (_features, results.features),
             tr("All measures"): (_measures, results.metrics),
             tr("Notes ({})").format(len(results.notes)): (_notes, results.notes),
@@ -62,7 +70,8 @@ class ResultsPage(Page):
         views = {title: partial(view, shown) for title, (view, shown) in parts.items() if shown}
         figures = group(*_headline(results.metrics[0]) if results.metrics else (), None)
         figures.setFixedWidth(_FIGURES_WIDTH if results.metrics else 0)
-        refill(self._content, figures, (Tabs(tr("Results"), views), 1))
+        self._tabs = Tabs(tr("Results"), views, replaces=self._tabs)
+        refill(self._content, figures, (self._tabs, 1))
 
 
 def _headline(metric: Metric) -> list[Figure]:

@@ -143,7 +143,10 @@ class Flow(QWidget):
 class Tabs(QWidget):
     """Unlike QTabWidget, it makes each view on demand and is only as tall as the one shown."""
 
-    def __init__(self, name: str, views: Mapping[str, Callable[[], QWidget]]) -> None:
+    def __init__(
+        self, name: str, views: Mapping[str, Callable[[], QWidget]], replaces: "Tabs | None" = None
+    ) -> None:
+        """It opens at the place where the one that it replaces was."""
         super().__init__()
         self._makers = list(views.values())
         self._views: dict[int, QWidget] = {}
@@ -157,8 +160,9 @@ class Tabs(QWidget):
             self.bar.addTab(title)
         self._layout = column(self.bar)
         self.setLayout(self._layout)
+        self.bar.setCurrentIndex(replaces.bar.currentIndex() if replaces else 0)
         self.bar.currentChanged.connect(self._show)
-        self._show(0)
+        self._show(self.bar.currentIndex())
 
     def _show(self, index: int) -> None:
         for view in self._views.values():

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from coordinator.contract.errors import CohortiumError
+from siteapp.federation.outcome import tune_again
 from siteapp.gui.text import tr
 from siteapp.gui.worker.files import load_model
 from siteapp.gui.worker.loop import Work
@@ -20,3 +21,7 @@ def score(work: Work, source: ModelSource, token: str) -> Predictions:
     if tuned_here and work.site.tuned.has_seen(tuned_here, cohort.patient_ids):
         return replace(scores, notes=(*scores.notes, FLATTERED))
     return scores
+
+
+def tune(work: Work, account_id: str, token: str) -> None:
+    tune_again(work.site, account_id, work.cohort(token)[1])

@@ -5,45 +5,46 @@ from PySide6.QtWidgets import QWidget
 from siteapp.gui.exports import save_model
 from siteapp.gui.session import Session
 from siteapp.gui.text import patients_text, tr
-from siteapp.gui.widgets.basics import Button, Card, Label, column, group, row
+from siteapp.gui.widgets.basics import Button, Card, Label, column, row
 from siteapp.gui.widgets.page import Page
-from siteapp.gui.worker.records import KeptModel
+from siteapp.gui.worker.records import Joined, KeptModel
 from siteapp.learning.results import Metric, Results
 
 
 class TunedView(QWidget):
-    def __init__(self, page: Page, session: Session, account_id: str, results: Results) -> None:
+    def __init__(self, page: Page, session: Session, account_id: str, joined: Joined) -> None:
         super().__init__()
         self._session, self._id = session, account_id
+        results, study = joined.results, joined.study_file.study
+        assert results is not None
+        self._patients, self._text = results.training_patients, Label()
         tuned = KeptModel(account_id, tuned=True)
-        what = tr(
-            "When the study ended, Cohortium adjusted a copy of the federated model to the {} "
-            "that it trained on here, and to none of those held out. That sent nothing and cost "
-            "no budget. The tuned model has no ε and can reveal those patients, so keep it at "
-            "this site."
-        ).format(patients_text(results.training_patients))
-        buttons = row(
-            Button(tr("Score patients with the tuned model"), lambda: session.go.score.emit(tuned)),
+        self._uses = [
+            Button(tr("Score with the tuned model"), lambda: session.go.score.emit(tuned)),
             Button(tr("Save the tuned model…"), lambda: save_model(page, session, tuned)),
-            None,
-        )
-        self._offer = group(Label(what), buttons, spacing=10)
+        ]
+        again = Button(tr("Tune on other files"), lambda: session.go.tune.emit(account_id, study))
         main = results.metrics[0] if results.metrics else None
-        gone = tr(
-            "There is no tuned model. Either this site had too few patients, or one who tuned it "
-            "has since withdrawn and it was deleted."
-        )
-        self._absent = Label(gone)
         comparison = (_comparison(main, results), 1) if main and main.tuned else None
-        self.setLayout(column(Card("", self._offer, self._absent), comparison))
+        self.setLayout(column(Card("", self._text, row(*self._uses, again, None)), comparison))
         session.changed.connect(self._follow)
         self._follow()
 
     def _follow(self) -> None:
         assert self._session.overview is not None
         kept = self._id in self._session.overview.tuned
-        self._offer.setVisible(kept)
-        self._absent.setVisible(not kept)
+        what = tr(
+            "Cohortium adjusted a copy of the federated model to {} of this site, and to none of "
+            "those held out. That sent nothing and cost no budget. The tuned model has no ε and "
+            "can reveal those patients, so keep it at this site."
+        )
+        gone = tr(
+            "There is no tuned model. Either this site had too few patients, or one who tuned it "
+            "has since withdrawn and it was deleted."
+        )
+        self._text.setText(what.format(patients_text(self._patients)) if kept else gone)
+        for button in self._uses:
+            button.setVisible(kept)
 
 
 def _comparison(metric: Metric, results: Results) -> QWidget:
