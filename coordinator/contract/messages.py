@@ -1,4 +1,4 @@
-"""The messages between a site and the coordinator. docs/protocol.md gives their order."""
+"""The messages between a site and the coordinator. docs/architecture.md gives their order."""
 
 from typing import Annotated, Literal
 

@@ -12,8 +12,9 @@ from coordinator.contract.recipe import Recipe
 from coordinator.contract.schedule import phase_of
 
 Words = NDArray[np.uint32]
-# Leaves room for a total of 2¹⁹, so a study can have about 500,000 patients.
 STEPS_PER_UNIT = 1 << 12
+# There is room for a total of 2¹⁹, and a unit of mass adds at most 4 to any sum of the census.
+MAX_MASS = 120_000
 _LARGEST = float(2**31 - 128)
 # Large arrays are converted in parts that stay in the processor's cache.
 _BLOCK = 1 << 16

@@ -12,13 +12,12 @@ import click
 
 from coordinator.contract.console import FILE, json_option, note, print_json, say
 from coordinator.contract.errors import CohortiumError
+from coordinator.contract.recipe import STRATEGIES, Strategy
 from siteapp.cli.common import DATA, mapping_option, require_cohort
 
 if TYPE_CHECKING:
-    from coordinator.contract.recipe import Strategy
     from siteapp.federation.experiment import Design, Setting, Trial
 
-_STRATEGIES = ("fedavg", "fedprox", "fedavgm", "fedadam", "fedyogi", "fedadagrad")
 _SYNTHETIC_TEST_PATIENTS = 1000
 
 
@@ -81,7 +80,7 @@ class _Options:
     metavar="E|inf",
     help="Repeat for a grid.",
 )
-@click.option("--strategy", "strategies", multiple=True, type=click.Choice(_STRATEGIES))
+@click.option("--strategy", "strategies", multiple=True, type=click.Choice(STRATEGIES))
 @click.option(
     "--rho",
     "rhos",

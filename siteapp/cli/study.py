@@ -210,6 +210,7 @@ def _approve(
     site: "Site", offer: "StudyOffer", data: Path, mapping: Path | None, budget: "Budget", yes: bool
 ) -> "Account":
     from coordinator.contract import description
+    from coordinator.contract.units import describe_units
 
     study = offer.study_file.study
     cohort = require_cohort(*read_data(study, data, mapping))
@@ -219,6 +220,8 @@ def _approve(
         note(f"SHA-256: {offer.study_file.digest}\nWhat leaves this site:")
         for line in description.what_leaves(study):
             note(f"  {line}")
+        if cohort.units:
+            note(f"It will declare {describe_units(cohort.units)}.")
         note(description.describe_masking(study))
         if budget.shared_noise:
             note(description.describe_shared_noise(study))

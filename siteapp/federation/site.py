@@ -16,6 +16,7 @@ from coordinator.contract.files import write_file
 from coordinator.contract.invitation import Invitation
 from coordinator.contract.messages import Done, ListStudies, Offer, Withdraw
 from coordinator.contract.study import Study, parse_study
+from coordinator.contract.upload import MAX_MASS
 from siteapp.cohort import Cohort
 from siteapp.federation.archive import StudyArchive
 from siteapp.federation.connection import ANSWER_SECONDS, check_proxy
@@ -83,7 +84,7 @@ class Site:
         return StudyArchive(self.store, account_id)
 
     def preview(self, study: Study, cohort: Cohort, budget: Budget) -> BudgetPreview:
-        cost = _reservation(study, budget)
+        cost = _reservation(study, cohort, budget)
         admission = self.ledger.admit(cohort.patient_ids, cost, permanent_ids=budget.permanent_ids)
         return BudgetPreview(
             admitted=sum(admission.admitted),
@@ -109,7 +110,7 @@ class Site:
             sampled=study.recipe.method == "minibatch",
             permanent_ids=budget.permanent_ids,
             patients=len(cohort),
-            reserved=_reservation(study, budget),
+            reserved=_reservation(study, cohort, budget),
         )
         with self.store.transaction():
             admitted = self.ledger.open_account(account, cohort.patient_ids)
@@ -193,8 +194,13 @@ class Site:
         return f"choices/{self.vault.key('choices', digest).hex()}"
 
 
-def _reservation(study: Study, budget: Budget) -> float:
+def _reservation(study: Study, cohort: Cohort, budget: Budget) -> float:
     require_epsilon(budget.epsilon)
     if budget.shared_noise and (obstacle := study.shared_noise_obstacle):
         raise CohortiumError(f"{study.name} can't use shared noise: {obstacle}.")
+    if budget.shared_noise and len(cohort) > (most := MAX_MASS // study.participation.sites):
+        raise CohortiumError(
+            f"With shared noise, a site can bring at most {most:,} patients to this study. "
+            "A cohort this large loses little to its own noise, so join without sharing."
+        )
     return Plan(study, budget.epsilon, budget.shared_noise).reservation

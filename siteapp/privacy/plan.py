@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from coordinator.contract.messages import Round
 from coordinator.contract.schedule import phase_of
 from coordinator.contract.study import Study
+from coordinator.contract.upload import MAX_MASS
 from siteapp.privacy.gaussian_dp import epsilon_for, mu_squared_for
 
 # A noisy count below this says nothing, and would make a poor divisor.
@@ -55,10 +56,14 @@ class Plan:
         sharers = self._sharers(self.study.participation.sites)
         return self.budget * (count_share + (1 - count_share) * sharers)
 
-    def weight(self, patients: float) -> float:
-        """About the inverse variance of the site's mean, so that its noise can't drown others."""
+    def weight(self, patients: float, sites: int) -> float:
+        """Never so much that the sum over these sites could overflow."""
         if self.shared_noise:
             return 1.0
+        return min(self._merit(patients), MAX_MASS / sites / patients)
+
+    def _merit(self, patients: float) -> float:
+        """About the inverse variance of the site's mean, so that its noise can't drown others."""
         recipe = self.study.recipe
         share = 1 / recipe.target_weight if recipe.target not in (None, self.site) else 1.0
         if recipe.equal_weights:

@@ -71,7 +71,7 @@ class Gate:
         if mechanism.uses_left:
             raise RuntimeError("A release was computed without all of its noise")
 
-        words = upload.encode(total, patients, self._plan.weight(patients))
+        words = upload.encode(total, patients, self._plan.weight(patients, len(round_.roster)))
         if self._masker is not None:
             self._masker.apply(words, round_)
         payload = words.view(np.uint8).data

@@ -162,6 +162,13 @@ def test_shared_noise_needs_the_same_roster_and_counts_the_own_share(federation,
     assert federation.study()["rounds_trained"] == 10
 
 
+def test_a_cohort_that_could_overflow_a_shared_sum_is_refused(federation, monkeypatch):
+    monkeypatch.setattr("siteapp.federation.site.MAX_MASS", 150)
+    federation.open_study()
+    with pytest.raises(CohortiumError, match="at most 50 patients"):
+        federation.enrol("North", patients=60).approve(shared_noise=True)
+
+
 def test_noise_is_not_shared_unless_every_site_agrees(federation, hospitals):
     federation.open_study()
     accounts = [each.approve(shared_noise=each.name != "South") for each in hospitals]

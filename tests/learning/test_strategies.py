@@ -67,9 +67,17 @@ def test_fedprox_minimises_the_loss_with_its_proximal_term():
 
 def test_site_weights():
     def mass(study, site, patients):
-        return patients * Plan(study, math.inf, site=site).weight(patients)
+        return patients * Plan(study, math.inf, site=site).weight(patients, 3)
 
     targeted = study_of("tabular-binary", target="A", target_weight=4.0)
     assert mass(targeted, "A", 100) == 4 * mass(targeted, "B", 100)
     equal = study_of("multiomics-survival", "published")
     assert mass(equal, "A", 50) == pytest.approx(mass(equal, "B", 5000))
+
+
+def test_huge_sites_cannot_overflow_the_sum():
+    plan, patients = Plan(study_of("tabular-binary"), 1.0), 900_000
+    total = np.float32([4 * patients, -patients])
+    uploads = [upload.encode(total, patients, plan.weight(patients, 7))] * 7
+    total, mass = upload.decode(np.sum(uploads, axis=0, dtype=np.uint32))
+    assert total / mass == pytest.approx([4, -1])
