@@ -19,7 +19,7 @@ from siteapp.federation.experiment import Design, Setting, run_experiment
 from siteapp.federation.rehearsal_report import stability
 
 EPSILONS = (0.5, 1, 2, 4, 8, math.inf)
-DRAWS = {"default": 20, "published": 1}
+DRAWS = {"default": 20, "published": 4}
 
 
 def design_of(data, **request):

@@ -31,9 +31,11 @@ def run_colorectal(data):
     cohorts = (load(study, data / "multimodal" / "msk_mcrc"),)
     design, epsilons = Design(study, cohorts, folds=5), (1, 3, 8, math.inf)
     heading("C-index, 5 folds", *map(budget_name, epsilons))
-    for name, shared in [("Default", False), ("Default, shared noise", True)]:
-        settings = [Setting(epsilon=each, sites=6, shared_noise=shared) for each in epsilons]
-        row(name, *measure(design, settings, 10).mean(axis=1))
+    whole = Design(replace(study, validation_share=0.0), cohorts, folds=5)
+    for held_out, each_design in [("Default", design), ("Nobody held out", whole)]:
+        for noise, shared in [("", False), (", shared noise", True)]:
+            settings = [Setting(epsilon=each, sites=6, shared_noise=shared) for each in epsilons]
+            row(held_out + noise, *measure(each_design, settings, 10).mean(axis=1))
     references = measure(design, [Setting("pooled"), Setting("local", sites=6)], 3)
     print("\nPooled, no noise: {:.3f}. One site alone: {:.3f}".format(*references.mean(axis=1)))
     settings = [Setting(epsilon=1, sites=6), Setting(sites=6)]
