@@ -7,7 +7,7 @@ from pathlib import Path
 
 from installer.project import CACHE, PYTHON_VERSION, System, Target
 from installer.runtime.parts import Part
-from installer.tools import Word, files_in, run
+from installer.tools import files_in, run
 
 # Named one by one, to leave out what Python asks for and the app doesn't use: Tk and readline.
 _SHARED = ["bzip2=1.0.8", "libffi=3.7.0", "liblzma=5.8.3", "libzlib=1.3.2"]
@@ -33,23 +33,22 @@ PINS: dict[System, list[str]] = {
 
 
 def unpack(prefix: Path, system: System, pins: Sequence[str], *options: str) -> None:
-    _micromamba(
-        *("create", "--prefix", prefix, "--no-deps", "--always-copy"),
-        *("--override-channels", "--channel", "conda-forge"),
+    run(
+        *("micromamba", "create", "--yes", "--quiet", "--no-deps", "--always-copy"),
+        *("--override-channels", "--channel", "conda-forge", "--prefix", prefix),
         *("--platform", "win-64" if system == "windows" else "linux-64", *options, *pins),
+        env={"MAMBA_ROOT_PREFIX": CACHE / "conda"},
     )
-
-
-def _micromamba(*line: Word) -> None:
-    run("micromamba", *line, "--yes", "--quiet", env={"MAMBA_ROOT_PREFIX": CACHE / "conda"})
 
 
 def install_python(runtime: Path, target: Target) -> None:
     # OpenSSL looks for its settings under the prefix, so that must be one that only root can make.
     final = f"/opt/{target.product}/runtime"
     unpack(runtime, target.system, PINS[target.system], "--relocate-prefix", final)
-    # It comes with Python even when no dependencies are asked for.
-    _micromamba("remove", "--prefix", runtime, "--force", "pip")
+    # pip comes with Python even when no dependencies are asked for.
+    next(runtime.glob("conda-meta/pip-*.json")).unlink()
+    for folder in list(runtime.glob("**/site-packages/pip*")):
+        shutil.rmtree(folder)
     if target.system == "windows":
         # Windows finds libraries beside the program, with no help from PATH.
         for library in runtime.glob("Library/bin/*.dll"):
