@@ -55,9 +55,6 @@ def tour(officer: Officer, folder: Path):
     yield "results"
     officer.open_tab("Tuned here")
     yield "tuned"
-    officer.click("Save the tuned model")
-    yield "tuned-saving"
-    officer.click("Cancel")
     officer.click("Tune on other files")
     officer.click("Use the synthetic cohort")
     officer.pass_checks(then="What happens")
@@ -83,7 +80,7 @@ def tour(officer: Officer, folder: Path):
 def photograph(officer: Officer, theme: str, path: Path) -> None:
     apply_theme(theme)
     officer.qtbot.wait(250)
-    officer.front.grab().save(str(path), quality=0)
+    officer.window.grab().save(str(path), quality=0)
 
 
 @click.command()

@@ -7,8 +7,9 @@ from coordinator.contract.invitation import Invitation
 from siteapp.federation.records import Diagnosis, Federation
 from siteapp.gui.session import Session
 from siteapp.gui.text import tr
-from siteapp.gui.widgets.basics import Button, Label, Meter, Pill, column, refill, row
+from siteapp.gui.widgets.basics import Button, Label, Meter, Pill
 from siteapp.gui.widgets.dialogs import Dialog
+from siteapp.gui.widgets.layouts import column, refill, row
 from siteapp.gui.worker import tasks
 
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QCheckBox
 
-from siteapp.gui.documents import privacy_report, save_pdf
+from siteapp.gui.documents import privacy_report
+from siteapp.gui.pdf import save_pdf
 from siteapp.gui.session import Session
 from siteapp.gui.text import tr
 from siteapp.gui.widgets.dialogs import Dialog, choose_target

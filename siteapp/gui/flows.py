@@ -67,7 +67,7 @@ class StudyFlow(Flow):
             self._session.worker.prepare(tasks.files.check, *later)
             if self.reading.usable:
                 self._rehearser.launch()
-                self._rehearser.prepare(tasks.rehearsal.estimate, tasks.training.attend)
+                self._rehearser.prepare(tasks.rehearsal.estimate)
 
     def showEvent(self, event: QShowEvent) -> None:
         self.update_steps()

@@ -6,7 +6,8 @@ from PySide6.QtWidgets import QWidget
 
 from siteapp.gui.session import Session
 from siteapp.gui.text import tr
-from siteapp.gui.widgets.basics import Banner, Label, column
+from siteapp.gui.widgets.basics import Banner, Label
+from siteapp.gui.widgets.layouts import column
 from siteapp.gui.worker.protocol import Failure
 
 _EXPIRY_WARNING = timedelta(days=30)

@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QFrame
 from siteapp.gui.session import Session
 from siteapp.gui.text import epsilon_text, tr
 from siteapp.gui.theme import icon
-from siteapp.gui.widgets.basics import Button, Label, column, row
+from siteapp.gui.widgets.basics import Button, Label
+from siteapp.gui.widgets.layouts import column, row
 
 
 class Sidebar(QFrame):

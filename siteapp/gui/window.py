@@ -31,8 +31,8 @@ from siteapp.gui.session import Session
 from siteapp.gui.sidebar import Sidebar
 from siteapp.gui.text import tr, trn
 from siteapp.gui.theme import apply_theme
-from siteapp.gui.widgets.basics import column, row
 from siteapp.gui.widgets.dialogs import ask_passphrase, confirm
+from siteapp.gui.widgets.layouts import column, row
 from siteapp.gui.widgets.page import Flow, Page
 from siteapp.gui.worker.protocol import Failure
 from siteapp.gui.worker.records import KeptModel

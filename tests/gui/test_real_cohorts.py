@@ -26,7 +26,7 @@ def test_four_real_cohorts_train_a_model_that_scores_the_fifth(
     assert list(spent) == sorted(spent) and spent[-1] == pytest.approx(1, abs=0.01)
     assert len(officer.page.training_line.getData()[0]) == rounds + 1
     officer.click("See the results")
-    model = officer.save("Save the model", tmp_path / "icb.safetensors")
+    model = officer.save("Save the federated model", tmp_path / "icb.safetensors")
 
     for hospital, join in zip(others.values(), joins, strict=True):
         assert hospital.outcome(join)["rounds"] == rounds

@@ -42,7 +42,7 @@ def test_from_invitation_to_results_and_scores(template, federation, open_window
     assert faults_of(officer) == []
     officer.open_tab("Features that matter")
     officer.sees("no proof of a cause")
-    model = officer.save("Save the model", tmp_path / "model.safetensors")
+    model = officer.save("Save the federated model", tmp_path / "model.safetensors")
 
     first = next(csv.DictReader((fresh / "synthetic_clinical.csv").read_text().splitlines()))
     for file in fresh.iterdir():

@@ -1,3 +1,4 @@
+import psutil
 import pytest
 from msgspec.structs import replace
 
@@ -7,6 +8,10 @@ from tests.support import wait_until
 
 def begin(officer, hospital):
     officer.click("Review")
+    officer.click("Continue")
+    worker = psutil.Process(officer.session.worker.pid)
+    officer.wait(lambda: "torch_cpu" in str(worker.memory_maps()), "torch, ahead of its use")
+    officer.click("Back")
     officer.join(hospital.data)
     officer.sees("4 of 10")
 

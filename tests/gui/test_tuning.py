@@ -32,7 +32,7 @@ def test_the_tuned_model_is_judged_used_saved_deleted_and_made_anew(
     results = ours.site.archive(account.id).results()
     officer.sees(results.tuned_comparison)
     assert f"to {len(training)} patients" in officer.text and faults_of(officer) == []
-    federated = officer.save("Save the model", tmp_path / "federated.safetensors")
+    federated = officer.save("Save the federated model", tmp_path / "federated.safetensors")
 
     officer.click("Save the tuned model")
     officer.sees("no ε")

@@ -7,8 +7,9 @@ from PySide6.QtWidgets import QCheckBox
 from coordinator.contract.audit import AuditEntry, AuditHead
 from siteapp.gui.session import Session
 from siteapp.gui.text import grouped, local_time, tr
-from siteapp.gui.widgets.basics import Button, Label, add, row
+from siteapp.gui.widgets.basics import Button, Label
 from siteapp.gui.widgets.dialogs import choose_target
+from siteapp.gui.widgets.layouts import add, row
 from siteapp.gui.widgets.page import Page
 from siteapp.gui.widgets.table import Table
 from siteapp.gui.worker import tasks

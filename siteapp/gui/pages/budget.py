@@ -2,7 +2,6 @@
 
 import math
 from functools import partial
-from typing import Any
 
 from msgspec.structs import replace
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
@@ -15,8 +14,9 @@ from siteapp.gui.bridge import Job, Worker
 from siteapp.gui.pages.estimate import AccuracyEstimate
 from siteapp.gui.reading import Reading
 from siteapp.gui.text import epsilon_text, patients_text, tr
-from siteapp.gui.widgets.basics import Button, Card, Details, Figure, Label, add, evenly, row
+from siteapp.gui.widgets.basics import Button, Card, Details, Figure, Label
 from siteapp.gui.widgets.dialogs import epsilon_field
+from siteapp.gui.widgets.layouts import add, evenly, row
 from siteapp.gui.widgets.page import Page
 from siteapp.gui.wording import guess_text
 from siteapp.gui.worker import tasks
@@ -35,7 +35,7 @@ class BudgetPage(Page):
             tr("ε (epsilon) limits what anyone can learn about any one patient. Smaller is safer."),
         )
         self._reading, self._session, self._id = reading, reading.session, account_id
-        self._job: Job[Any] | None = None
+        self._job: Job[Quote] | None = None
         self._quote: Quote | None = None
         self._meaning, self._left = Figure(tr("What it means")), Figure(tr("Left afterwards"))
         self._cost = AccuracyEstimate(rehearser)

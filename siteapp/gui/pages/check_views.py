@@ -10,19 +10,8 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from siteapp.gui.reading import Reading
 from siteapp.gui.text import tr, trn
-from siteapp.gui.widgets.basics import (
-    Button,
-    Card,
-    Choice,
-    Item,
-    Label,
-    Pill,
-    column,
-    group,
-    refill,
-    row,
-    titled,
-)
+from siteapp.gui.widgets.basics import Button, Card, Choice, Label, Pill, titled
+from siteapp.gui.widgets.layouts import Item, column, group, refill, row
 from siteapp.gui.widgets.page import batches
 from siteapp.gui.widgets.table import Table
 from siteapp.intake.findings import Finding

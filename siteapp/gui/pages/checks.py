@@ -6,7 +6,8 @@ from pathlib import Path
 from siteapp.gui.pages import check_views
 from siteapp.gui.reading import Reading
 from siteapp.gui.text import patients_text, tr, trn
-from siteapp.gui.widgets.basics import Button, Card, Label, Meter, add, column, refill, row
+from siteapp.gui.widgets.basics import Button, Card, Label, Meter
+from siteapp.gui.widgets.layouts import add, column, refill, row
 from siteapp.gui.widgets.page import Page, Tabs
 from siteapp.gui.worker.records import SavedCohort
 from siteapp.intake.report import Report

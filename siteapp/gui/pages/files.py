@@ -10,18 +10,9 @@ from PySide6.QtWidgets import QFrame, QWidget
 from siteapp.gui.reading import Reading
 from siteapp.gui.text import patients_text, tr
 from siteapp.gui.theme import icon
-from siteapp.gui.widgets.basics import (
-    Button,
-    Card,
-    Label,
-    add,
-    bullets,
-    column,
-    group,
-    refill,
-    row,
-)
+from siteapp.gui.widgets.basics import Button, Card, Label, bullets
 from siteapp.gui.widgets.dialogs import choose_data
+from siteapp.gui.widgets.layouts import add, column, group, refill, row
 from siteapp.gui.widgets.page import Page, batches
 from siteapp.gui.wording import data_needed
 

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QTextBrowser
 
 from siteapp.gui.session import Session
 from siteapp.gui.text import RESOURCES, tr
-from siteapp.gui.widgets.basics import add
+from siteapp.gui.widgets.layouts import add
 from siteapp.gui.widgets.page import Page, Tabs
 
 

@@ -11,24 +11,9 @@ from siteapp.gui.pages.invitation import choose_invitation
 from siteapp.gui.session import POLL_SECONDS, Session
 from siteapp.gui.standing import standing_of
 from siteapp.gui.text import epsilon_text, patients_text, tr
-from siteapp.gui.widgets.basics import (
-    Action,
-    Button,
-    Card,
-    Figure,
-    Item,
-    Label,
-    Pill,
-    add,
-    column,
-    evenly,
-    facts,
-    group,
-    refill,
-    row,
-    rule,
-)
+from siteapp.gui.widgets.basics import Action, Button, Card, Figure, Label, Pill, facts, rule
 from siteapp.gui.widgets.dialogs import Dialog
+from siteapp.gui.widgets.layouts import Item, add, column, evenly, group, refill, row
 from siteapp.gui.widgets.page import Page
 from siteapp.gui.wording import federation_name
 from siteapp.gui.worker import tasks

@@ -9,8 +9,9 @@ from siteapp.federation.records import Federation
 from siteapp.gui.doctor import run_doctor
 from siteapp.gui.session import Session
 from siteapp.gui.text import grouped, tr
-from siteapp.gui.widgets.basics import Button, Card, Label, add, column, facts, refill
+from siteapp.gui.widgets.basics import Button, Card, Label, facts
 from siteapp.gui.widgets.dialogs import choose_file
+from siteapp.gui.widgets.layouts import add, column, refill
 from siteapp.gui.widgets.page import Page
 from siteapp.gui.worker import tasks
 from siteapp.gui.worker.protocol import Failure

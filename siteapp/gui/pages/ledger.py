@@ -7,8 +7,9 @@ from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QPlainTextEdit
 from coordinator.contract.messages import MAX_EPSILON, MIN_EPSILON
 from siteapp.gui.session import Session
 from siteapp.gui.text import epsilon_text, local_time, state_text, tr
-from siteapp.gui.widgets.basics import Banner, Button, Figure, Label, add, evenly, facts
+from siteapp.gui.widgets.basics import Banner, Button, Figure, Label, facts
 from siteapp.gui.widgets.dialogs import Dialog, epsilon_field
+from siteapp.gui.widgets.layouts import add, evenly
 from siteapp.gui.widgets.page import Page
 from siteapp.gui.widgets.table import Table
 from siteapp.gui.wording import federation_name

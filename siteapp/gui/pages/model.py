@@ -5,8 +5,9 @@ from pathlib import Path
 
 from siteapp.gui.scoring import Scoring
 from siteapp.gui.text import local_time, tr
-from siteapp.gui.widgets.basics import Button, Card, Item, Label, add, column, refill, row, titled
+from siteapp.gui.widgets.basics import Button, Card, Label, titled
 from siteapp.gui.widgets.dialogs import choose_file
+from siteapp.gui.widgets.layouts import Item, add, column, refill, row
 from siteapp.gui.widgets.page import Page
 from siteapp.gui.worker.records import KeptModel
 

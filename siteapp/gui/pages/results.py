@@ -4,23 +4,14 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QHeaderView, QWidget
 
 from siteapp.gui.exports import save_model, save_privacy_report
 from siteapp.gui.pages.tuned_view import TunedView
 from siteapp.gui.session import Session
 from siteapp.gui.text import tr
-from siteapp.gui.widgets.basics import (
-    Banner,
-    Button,
-    Figure,
-    Label,
-    add,
-    column,
-    group,
-    refill,
-    row,
-)
+from siteapp.gui.widgets.basics import Banner, Button, Figure, Label
+from siteapp.gui.widgets.layouts import add, column, group, refill, row
 from siteapp.gui.widgets.page import Page, Tabs, one_by_one
 from siteapp.gui.widgets.table import Table
 from siteapp.gui.worker import tasks
@@ -35,11 +26,12 @@ class ResultsPage(Page):
     def __init__(self, session: Session, account_id: str) -> None:
         super().__init__(tr("Results"))
         self._session, self._id, federated = session, account_id, KeptModel(account_id)
+        save = partial(save_model, self, session, federated)
         self.set_footer(
             Button(tr("Privacy report…"), lambda: save_privacy_report(self, session, account_id)),
             Button(tr("Score new patients"), lambda: session.go.score.emit(federated)),
             None,
-            Button(tr("Save the model…"), lambda: save_model(self, session, federated), "primary"),
+            Button(tr("Save the federated model…"), save, "primary"),
         )
         self._verdict, self._content = Banner(), row(column(None))
         add(self.body, self._verdict, (self._content, 1))
@@ -120,6 +112,8 @@ def _features(features: Sequence[Influence]) -> QWidget:
 
 def _measures(metrics: Sequence[Metric]) -> QWidget:
     table = Table(tr("All measures"), sortable=False)
+    table.setWordWrap(True)
+    table.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
     models = [tr("Federated"), tr("This site alone"), tr("Tuned here")]
     table.display(
         [tr("Measure"), *models, tr("Meaning")],

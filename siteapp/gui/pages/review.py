@@ -6,23 +6,13 @@ from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from coordinator.contract import description
 from coordinator.contract.study import StudyFile
-from siteapp.gui.documents import save_pdf, study_review
+from siteapp.gui.documents import study_review
+from siteapp.gui.pdf import save_pdf
 from siteapp.gui.session import POLL_SECONDS, Session
 from siteapp.gui.text import grouped, tr
-from siteapp.gui.widgets.basics import (
-    Button,
-    Card,
-    Details,
-    Label,
-    add,
-    bullets,
-    column,
-    evenly,
-    facts,
-    refill,
-    row,
-)
+from siteapp.gui.widgets.basics import Button, Card, Details, Label, bullets, facts
 from siteapp.gui.widgets.dialogs import Dialog, choose_target
+from siteapp.gui.widgets.layouts import add, column, evenly, refill, row
 from siteapp.gui.widgets.page import Page
 from siteapp.gui.wording import data_needed, study_facts
 from siteapp.gui.worker import tasks

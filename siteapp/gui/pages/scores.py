@@ -7,8 +7,9 @@ from coordinator.contract.features import DAYS_PER_MONTH
 from siteapp.gui.bridge import Job
 from siteapp.gui.scoring import Scoring
 from siteapp.gui.text import patients_text, tr
-from siteapp.gui.widgets.basics import Banner, Button, Label, Meter, add, row
+from siteapp.gui.widgets.basics import Banner, Button, Label, Meter
 from siteapp.gui.widgets.dialogs import choose_target
+from siteapp.gui.widgets.layouts import add, row
 from siteapp.gui.widgets.page import Page
 from siteapp.gui.widgets.table import Cell, Table
 from siteapp.gui.worker import tasks

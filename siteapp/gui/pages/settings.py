@@ -14,8 +14,9 @@ from siteapp.gui.preferences import choose_theme, chosen_theme
 from siteapp.gui.session import LOG_FILE, Session
 from siteapp.gui.text import epsilon_text, tr
 from siteapp.gui.theme import apply_theme
-from siteapp.gui.widgets.basics import Button, Card, Choice, Label, add, evenly, facts, restyle, row
+from siteapp.gui.widgets.basics import Button, Card, Choice, Label, facts, restyle
 from siteapp.gui.widgets.dialogs import ask_passphrase, choose_target, secret_field
+from siteapp.gui.widgets.layouts import add, evenly, row
 from siteapp.gui.widgets.page import Page
 from siteapp.gui.worker import tasks
 from siteapp.learning.graphics import Graphics

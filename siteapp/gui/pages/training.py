@@ -9,19 +9,9 @@ from siteapp.gui.runs import Run
 from siteapp.gui.session import Session
 from siteapp.gui.standing import Standing, standing_of
 from siteapp.gui.text import duration_text, epsilon_text, patients_text, tr
-from siteapp.gui.widgets.basics import (
-    Banner,
-    Button,
-    Card,
-    Figure,
-    Label,
-    Meter,
-    Pill,
-    add,
-    evenly,
-    row,
-)
+from siteapp.gui.widgets.basics import Banner, Button, Card, Figure, Label, Meter, Pill
 from siteapp.gui.widgets.dialogs import confirm
+from siteapp.gui.widgets.layouts import add, evenly, row
 from siteapp.gui.widgets.page import Page, Tabs
 from siteapp.gui.widgets.table import Table
 from siteapp.gui.wording import release_table

@@ -5,7 +5,8 @@ from PySide6.QtWidgets import QWidget
 from siteapp.gui.exports import save_model
 from siteapp.gui.session import Session
 from siteapp.gui.text import patients_text, tr
-from siteapp.gui.widgets.basics import Button, Card, Label, column, row
+from siteapp.gui.widgets.basics import Button, Card, Label
+from siteapp.gui.widgets.layouts import column, row
 from siteapp.gui.widgets.page import Page
 from siteapp.gui.worker.records import Joined, KeptModel
 from siteapp.learning.results import Metric, Results

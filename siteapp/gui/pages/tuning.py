@@ -1,10 +1,12 @@
 """Tuning a finished study's model again, on the files that were just checked."""
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QApplication
 
 from siteapp.gui.reading import Reading
 from siteapp.gui.text import patients_text, tr
-from siteapp.gui.widgets.basics import Button, Card, Meter, add, bullets
+from siteapp.gui.widgets.basics import Button, Card, Meter, bullets
+from siteapp.gui.widgets.layouts import add
 from siteapp.gui.widgets.page import Page
 from siteapp.gui.worker import tasks
 from siteapp.gui.worker.protocol import Failure
@@ -38,6 +40,10 @@ class TuningPage(Page):
     def refresh(self) -> None:
         assert self._reading.report is not None
         self._start.setText(tr("Tune with {}").format(patients_text(self._reading.report.patients)))
+        # The button is where the last page's Continue was, and a double click must not reach it.
+        self._start.setEnabled(False)
+        wait = QApplication.doubleClickInterval()
+        QTimer.singleShot(wait, self, lambda: self._start.setEnabled(self._busy.isHidden()))
 
     def _tune(self) -> None:
         def done() -> None:

@@ -5,8 +5,9 @@ from pathlib import Path
 from siteapp.gui.pages.invitation import choose_invitation
 from siteapp.gui.session import Session
 from siteapp.gui.text import tr
-from siteapp.gui.widgets.basics import Button, Card, Label, Meter, add, evenly, group, row
+from siteapp.gui.widgets.basics import Button, Card, Label, Meter
 from siteapp.gui.widgets.dialogs import ask_passphrase, choose_file
+from siteapp.gui.widgets.layouts import add, evenly, group, row
 from siteapp.gui.widgets.page import Page
 from siteapp.gui.worker import tasks
 from siteapp.gui.worker.protocol import Failure

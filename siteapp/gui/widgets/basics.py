@@ -1,18 +1,15 @@
-"""Labels, buttons, cards and layouts. Text is always shown as plain text."""
+"""Labels, buttons and cards. Text is always shown as plain text."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Literal, TypeVar
+from typing import Literal
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import (
-    QBoxLayout,
     QComboBox,
     QFrame,
     QGridLayout,
-    QHBoxLayout,
     QLabel,
-    QLayout,
     QProgressBar,
     QPushButton,
     QSizePolicy,
@@ -20,11 +17,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from siteapp.gui.widgets.layouts import Item, column, group, refill, row
+
 Level = Literal["", "note", "good", "warning", "error"]
-# None is empty space that stretches; a pair gives the item's share of the space.
-Item = QWidget | QLayout | tuple[QWidget | QLayout, int] | None
 Action = tuple[str, Callable[[], object]]
-Box = TypeVar("Box", bound=QBoxLayout)
 _METER_STEPS = 1000
 
 
@@ -172,57 +168,6 @@ def restyle(widget: QWidget, name: str, value: str) -> None:
         widget.setProperty(name, value)
         widget.style().unpolish(widget)
         widget.style().polish(widget)
-
-
-def add(layout: Box, *items: Item) -> Box:
-    for item in items:
-        part, share = item if isinstance(item, tuple) else (item, 0)
-        if part is None:
-            layout.addStretch(1)
-        elif isinstance(part, QWidget):
-            layout.addWidget(part, share)
-        else:
-            layout.addLayout(part, share)
-    return layout
-
-
-def refill(layout: QBoxLayout, *items: Item) -> None:
-    _empty(layout)
-    add(layout, *items)
-
-
-def _empty(layout: QLayout) -> None:
-    while item := layout.takeAt(0):
-        if widget := item.widget():
-            widget.hide()
-            widget.deleteLater()
-        elif inner := item.layout():
-            _empty(inner)
-            inner.deleteLater()
-
-
-def _box(layout: Box, items: Iterable[Item], spacing: int) -> Box:
-    layout.setContentsMargins(0, 0, 0, 0)
-    layout.setSpacing(spacing)
-    return add(layout, *items)
-
-
-def row(*items: Item, spacing: int = 12) -> QHBoxLayout:
-    return _box(QHBoxLayout(), items, spacing)
-
-
-def column(*items: Item, spacing: int = 12) -> QVBoxLayout:
-    return _box(QVBoxLayout(), items, spacing)
-
-
-def evenly(*parts: QWidget | QLayout) -> QHBoxLayout:
-    return row(*((part, 1) for part in parts))
-
-
-def group(*items: Item, spacing: int = 12) -> QWidget:
-    widget = QWidget()
-    widget.setLayout(column(*items, spacing=spacing))
-    return widget
 
 
 def titled(title: str, detail: str, role: str = "muted") -> QVBoxLayout:

@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QDialog, QDoubleSpinBox, QFileDialog, QLineEdit, Q
 
 from siteapp.gui.bridge import Job
 from siteapp.gui.text import tr
-from siteapp.gui.widgets.basics import Banner, Button, Item, Label, column, facts, row
+from siteapp.gui.widgets.basics import Banner, Button, Label, facts
+from siteapp.gui.widgets.layouts import Item, column, row
 from siteapp.gui.worker.protocol import Failure
 
 MIN_PASSPHRASE = 8

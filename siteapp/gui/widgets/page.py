@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QFrame, QScrollArea, QStackedWidget, QTabBar, QWid
 
 from siteapp.gui.bridge import Job
 from siteapp.gui.text import tr
-from siteapp.gui.widgets.basics import Banner, Button, Item, Label, add, column, evenly, group, row
+from siteapp.gui.widgets.basics import Banner, Button, Label
+from siteapp.gui.widgets.layouts import Item, add, column, evenly, group, row
 from siteapp.gui.worker.protocol import Failure
 
 _MARGIN = 28

@@ -12,7 +12,8 @@ from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from siteapp.gui.theme import GUIDE, SERIES
-from siteapp.gui.widgets.basics import Card, Label, add, row
+from siteapp.gui.widgets.basics import Card, Label
+from siteapp.gui.widgets.layouts import add, row
 from siteapp.learning.results import Estimate
 
 _DASHES = (

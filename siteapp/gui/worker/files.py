@@ -1,4 +1,4 @@
-"""Tasks that read the officer's files."""
+"""Tasks that read and write the officer's files, and need no torch."""
 
 from pathlib import Path
 

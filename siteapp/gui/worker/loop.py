@@ -132,12 +132,12 @@ def serve(pipe: Connection) -> None:
 
 def _task_named(name: str) -> Callable[..., object]:
     module, function = name.split(":")
-    task: Callable[..., object] = getattr(_module_named(module), function)
+    task: Callable[..., object] = getattr(load_module(module), function)
     return task
 
 
 @cache
-def _module_named(name: str) -> ModuleType:
+def load_module(name: str) -> ModuleType:
     """Cached, so that a task whose module is loaded doesn't wait while torch is."""
     # Two threads importing numpy and torch at once can each find the other's half.
     with _importing:

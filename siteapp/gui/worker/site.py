@@ -11,7 +11,7 @@ from siteapp.federation import doctor
 from siteapp.federation.home import restore_backup, site_exists
 from siteapp.federation.records import Budget, Diagnosis, Federation, Settings, StudyOffer
 from siteapp.federation.site import Site
-from siteapp.gui.worker.loop import Work
+from siteapp.gui.worker.loop import Work, load_module
 from siteapp.gui.worker.records import Desk, Evidence, Joined, KeptModel, Overview, Quote
 from siteapp.privacy.gaussian_dp import best_guess, mu_squared_for
 from siteapp.privacy.summary import room_for
@@ -67,7 +67,11 @@ def diagnose(work: Work, target: Federation | Invitation) -> list[Diagnosis]:
 
 
 def quote(work: Work, token: str, budget: Budget) -> Quote:
-    preview = work.site.preview(*work.cohort(token), budget)
+    study, cohort = work.cohort(token)
+    if study.recipe.method == "minibatch":
+        # Its accountant needs torch, which another thread may be loading.
+        load_module("siteapp.privacy.sampled")
+    preview = work.site.preview(study, cohort, budget)
     return Quote(
         budget=budget,
         preview=preview,

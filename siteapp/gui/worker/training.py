@@ -1,8 +1,5 @@
 """The task that takes part in a study. Importing it loads torch."""
 
-# The engine loads it in the first round. Here it is loaded while the officer is still reading.
-import opacus  # noqa: F401
-
 from siteapp.federation import attendance
 from siteapp.gui.worker.loop import Work
 
