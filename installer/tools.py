@@ -58,17 +58,11 @@ def run(
     status: int = 0,
 ) -> str:
     """Returns standard output. Any exit status but `status` is an error, which shows it all."""
-    # Not pipes: Wine's server would keep them open after the program had ended.
-    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as errors:
-        ended = subprocess.call(
-            line, env=environment(env), cwd=cwd, stdin=subprocess.DEVNULL, stdout=out, stderr=errors
-        )
-        out.seek(0)
-        errors.seek(0)
-        output, complaint = (each.read().decode(errors="replace") for each in (out, errors))
-    if ended != status:
-        said = (output + complaint)[-4000:]
-        raise BuildError(f"Status {ended}, not {status}, from: {' '.join(map(str, line))}\n{said}")
+    done = subprocess.run(line, env=environment(env), cwd=cwd, input=b"", capture_output=True)
+    output, errors = (each.decode(errors="replace") for each in (done.stdout, done.stderr))
+    if done.returncode != status:
+        command, said = " ".join(map(str, line)), (output + errors)[-4000:]
+        raise BuildError(f"Status {done.returncode}, not {status}, from: {command}\n{said}")
     return output
 
 

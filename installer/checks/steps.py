@@ -15,7 +15,7 @@ import click
 from installer.project import DIST, Target
 from installer.tools import BuildError, Word, environment, files_in, run
 
-PATIENCE = 600
+PATIENCE = 240
 DEMO_RESULT = "AUROC"
 
 
@@ -31,9 +31,9 @@ class Program:
     def given(self, *arguments: Word, **env: Word) -> "Program":
         return replace(self, line=[*self.line, *arguments], env={**self.env, **env})
 
-    @contextmanager
-    def running(self, *arguments: Word) -> Iterator["subprocess.Popen[bytes]"]:
-        with subprocess.Popen(
+    def launch(self, *arguments: Word) -> "subprocess.Popen[bytes]":
+        """With no pipes, which whatever it leaves running would keep open."""
+        return subprocess.Popen(
             [*self.line, *arguments],
             env=environment(self.env),
             cwd=self.cwd,
@@ -41,9 +41,13 @@ class Program:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
-        ) as process:
+        )
+
+    @contextmanager
+    def running(self, *arguments: Word) -> Iterator[None]:
+        with self.launch(*arguments) as process:
             try:
-                yield process
+                yield
             finally:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGTERM)

@@ -94,9 +94,9 @@ class _Workstation:
         time_help(self.site)
 
     def enrol_in_window(self, federation: Federation) -> None:
-        self.user("start", "/unix", self.shortcuts[0])
+        self.user.launch("start", "/unix", self.shortcuts[0]).wait()
         self.screen.see("Cohortium", "wine-welcome", "The Start menu entry opens the window")
-        self.user("start", federation.invite("Windows"))
+        self.user.launch("start", federation.invite("Windows")).wait()
         self.screen.photograph("wine-invitation")
 
         def has_enrolled() -> bool:

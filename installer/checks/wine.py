@@ -1,7 +1,6 @@
 """A throwaway Wine prefix, with stand-ins for what Windows has and Wine 8 lacks."""
 
 import shutil
-import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from installer.checks.screen import Screen
 from installer.checks.steps import Program
 from installer.runtime.conda import unpack
 from installer.templating import TEMPLATES, render
-from installer.tools import environment, run, scratch
+from installer.tools import run, scratch
 
 COMPILER = "x86_64-w64-mingw32-gcc"
 _ICU = 78
@@ -60,11 +59,12 @@ def wine_prefix(work: Path, screen: Screen) -> Iterator[Wine]:
         "LC_ALL": "C.UTF-8",
     }
     wine = Wine(Program(["wine"], settings, work), work / "wine")
+    server = Program(["wineserver"], settings)
     wine.prefix.mkdir()
     try:
-        run("wineserver", "--persistent", env=settings)
-        wine.run("winecfg", "-v", "win10")
+        server.launch("--persistent").wait()
+        wine.run.launch("winecfg", "-v", "win10").wait()
         yield wine
     finally:
         for option in ("--kill", "--wait"):
-            subprocess.run(["wineserver", option], env=environment(settings), check=False)
+            server.launch(option).wait()
