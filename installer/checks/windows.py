@@ -90,7 +90,8 @@ class _Workstation:
         expect(not files_in(theirs), "A folder whose own files could be overwritten is refused")
         self.user(self.setup, "/S")
         expect(self.shortcuts, "A silent install makes a Start menu entry")
-        self.wine.fill_gaps(self.folder / "runtime")
+        self.wine.add_libraries(self.folder / "runtime")
+        self.wine.merge_file_types()
         time_help(self.site)
 
     def enrol_in_window(self, federation: Federation) -> None:

@@ -30,7 +30,11 @@ class Wine:
     def windows_path(self, path: Path) -> str:
         return "C:\\" + str(path.relative_to(self.prefix / "drive_c")).replace("/", "\\")
 
-    def fill_gaps(self, runtime: Path) -> None:
+    def merge_file_types(self) -> None:
+        """Windows reads the user's file types as well as the machine's. Wine doesn't."""
+        self.run("reg", "copy", r"HKCU\Software\Classes", r"HKLM\Software\Classes", "/s", "/f")
+
+    def add_libraries(self, runtime: Path) -> None:
         system = self.prefix / "drive_c" / "windows" / "system32"
         qt = pefile.PE(runtime / "Lib" / "site-packages" / "PySide6" / "Qt6Core.dll")
         [icu] = [each for each in qt.DIRECTORY_ENTRY_IMPORT if each.dll == b"icuuc.dll"]
