@@ -148,6 +148,7 @@ def watch_training(folder: Path) -> None:
             officer.enrol(ours.invitation)
             officer.give_files(ours.data)
             officer.pass_checks()
+            officer.wait(lambda: officer.buttons("Join with ε"))
             with watching("Joining, and opening the training page"):
                 officer.click("Join with ε")
                 officer.sees("Loss on this site's patients")

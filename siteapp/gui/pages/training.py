@@ -12,7 +12,7 @@ from siteapp.gui.text import duration_text, epsilon_text, patients_text, tr
 from siteapp.gui.widgets.basics import Banner, Button, Card, Figure, Label, Meter, Pill
 from siteapp.gui.widgets.dialogs import confirm
 from siteapp.gui.widgets.layouts import add, evenly, row
-from siteapp.gui.widgets.page import Page, Tabs
+from siteapp.gui.widgets.page import Page, Tabs, one_by_one
 from siteapp.gui.widgets.table import Table
 from siteapp.gui.wording import release_table
 from siteapp.gui.worker import tasks
@@ -34,8 +34,9 @@ class TrainingPage(Page):
         self.sent = Table(tr("What was sent"))
         self._listed: object = None
         self._listing = False
-        self._plots, self._fallback = QWidget(), Banner()
-        views = {tr("Progress"): lambda: self._plots, tr("What was sent"): lambda: self.sent}
+        self._fallback, self._has_plots = Banner(), False
+        plots = one_by_one([self._loss_plot, self._privacy_plot])
+        views = {tr("Progress"): lambda: plots, tr("What was sent"): lambda: self.sent}
         tabs = Tabs(tr("Views of the training"), views)
         tabs.bar.currentChanged.connect(self._list_sent)
         add(self.header, self._pill)
@@ -75,9 +76,6 @@ class TrainingPage(Page):
             self._session.worker.call(tasks.site.joined, self._id).then(self._keep)
 
     def _keep(self, joined: Joined) -> None:
-        if self._joined is None:
-            # Made in a later turn of the event loop than the page, so that neither pause is long.
-            self._make_plots()
         self._joined = joined
         self.refresh_if_shown()
 
@@ -116,19 +114,27 @@ class TrainingPage(Page):
             sites = run.question.sites if run.question else news.sites
             self._link.display(tr("Secure"), tr("sites in the study: {}").format(len(sites)))
 
-    def _make_plots(self) -> None:
+    def _loss_plot(self) -> QWidget:
         from siteapp.gui.widgets.plot import Plot
 
         self._loss = Plot(tr("Loss on this site's patients"), tr("Round"))
         self.training_line = self._loss.line(tr("Training"))
         self.validation_line = self._loss.line(tr("Held out"))
+        return self._loss
+
+    def _privacy_plot(self) -> QWidget:
+        from siteapp.gui.widgets.plot import Plot
+
         self._privacy = Plot(tr("Privacy spent (ε)"), tr("Round"))
         self.epsilon_line = self._privacy.line(tr("Spent"))
         self._budget_line = self._privacy.guide(tr("Budget"))
-        self._plots.setLayout(evenly(self._loss, self._privacy))
+        self._has_plots = True
+        self.refresh_if_shown()
+        return self._privacy
 
     def _draw(self, curve: list[Point], rounds: int, standing: Standing) -> None:
-        if self._drawn == (drawn := (len(curve), curve[-2:], standing.budget)):
+        drawn = len(curve), curve[-2:], standing.budget
+        if drawn == self._drawn or not self._has_plots:
             return
         self._drawn = drawn
         self.training_line.setData(*_series(curve, "training_loss"))
