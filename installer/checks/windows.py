@@ -6,6 +6,7 @@ from pathlib import Path
 
 from installer.checks.screen import SCREEN_TOOLS, Screen, virtual_screen
 from installer.checks.steps import (
+    DEMO_RESULT,
     Program,
     built,
     contents,
@@ -25,6 +26,13 @@ _START_AT_LOGIN = """
 from coordinator.contract.home import home_of
 from siteapp.gui.autostart import set_enabled
 set_enabled(True, home_of("site"))
+"""
+_DEMO = """
+import pathlib, sys
+from siteapp.demo import demo_federation, take_part
+assert sys.stdout is None
+with demo_federation(round_seconds=0) as site:
+    pathlib.Path("demo.txt").write_text(take_part(site, print), "utf-8")
 """
 
 
@@ -46,7 +54,8 @@ def check_windows(flavour: Flavour) -> None:
                 sites[name] = _on_linux(work, "cohortium-site", name)
                 sites[name]("enroll", federation.invite(name))
             federation.finish_study(sites, pc.python)
-        pc.use_command_prompt()
+        pc.use_command_prompt(work)
+        pc.run_demo_without_a_console(work)
         state = local / "Cohortium" / "site"
         pc.reinstall(state)
         pc.uninstall(state)
@@ -98,7 +107,6 @@ class _Workstation:
         self.user.launch("start", "/unix", self.shortcuts[0]).wait()
         self.screen.see("Cohortium", "wine-welcome", "The Start menu entry opens the window")
         self.user.launch("start", federation.invite("Windows")).wait()
-        self.screen.photograph("wine-invitation")
 
         def has_enrolled() -> bool:
             self.screen.press("Cohortium", "ctrl+Return")
@@ -114,14 +122,20 @@ class _Workstation:
             lambda: "python" not in self.user("tasklist"), "Closing it ends its workers as well"
         )
 
-    def use_command_prompt(self) -> None:
-        assert self.user.cwd is not None
-        script = self.user.cwd / "prompt.bat"
+    def run_demo_without_a_console(self, work: Path) -> None:
+        (work / "demo.py").write_text(_DEMO)
+        windowless = self.wine.windows_path(self.folder / "runtime" / "pythonw.exe")
+        self.user.launch("start", "/wait", windowless, "-c", "exec(open('demo.py').read())").wait()
+        result = work / "demo.txt"
+        expect(result.exists() and DEMO_RESULT in result.read_text(), "The demo needs no console")
+
+    def use_command_prompt(self, work: Path) -> None:
+        script = work / "typed.bat"
         # Wine's programs inherit no change to PATH, so this reads it as a new prompt would.
         path = self.user("reg", "query", r"HKCU\Environment", "/v", "Path").split("_SZ")[1].strip()
         reason = "$PYTHONPATH & 50%% ^ *"
         script.write_text(
-            f'@set PATH={path}\n@cohortium-site ledger --cap 7 --reason "{reason}"\n',
+            f'set PATH={path}\ncohortium-site ledger --cap 7 --reason "{reason}"\n',
             newline="\r\n",
         )
         self.user("cmd", "/c", script.name)
