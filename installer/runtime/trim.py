@@ -12,9 +12,9 @@ _RUNTIME = {
     "linux": "compiler_compat include share ssl lib/cmake lib/pkgconfig lib/python3.1 bin/*",
 }
 _LIBRARY = """
-    config-* curses distutils/tests ensurepip idlelib lib2to3 pydoc_data test tkinter turtledemo venv
+    config-* curses distutils/tests ensurepip idlelib lib2to3 pydoc_data test tkinter turtledemo
     lib-dynload/_crypt.* lib-dynload/_curses* lib-dynload/_test* lib-dynload/_tkinter.*
-    lib-dynload/nis.* lib-dynload/readline.*
+    lib-dynload/nis.* lib-dynload/readline.* venv
 """
 # The licences' texts are in the notices, and torch's have paths near Windows' limit.
 _PACKAGES = """
