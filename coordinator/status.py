@@ -29,6 +29,7 @@ class StudyStatus(Struct):
     sites_wanted: int
     waiting_for: tuple[str, ...]
     away: tuple[str, ...]
+    spoiled: int
 
 
 class Overview(Struct):
@@ -78,6 +79,7 @@ def _study(name: str, rounds: int, wanted: int, stored: bytes, waiting: bytes) -
         sites_wanted=wanted,
         waiting_for=() if state.ended else msgspec.json.decode(waiting, type=tuple[str, ...]),
         away=tuple(sorted(state.away)),
+        spoiled=state.spoiled,
     )
 
 
@@ -116,6 +118,8 @@ def describe_study(study: StudyStatus) -> str:
     parts = [f"{study.status} at round {study.round} of {study.rounds}"]
     if study.waiting_for:
         parts.append(f"waiting for {', '.join(study.waiting_for)}")
+    if study.spoiled:
+        parts.append(f"a site's junk has spoiled {study.spoiled} of the last rounds")
     if study.away:
         parts.append(f"going on without {', '.join(study.away)}")
     return "; ".join(parts)

@@ -39,6 +39,11 @@ def process_pool(workers: int) -> Iterator[Executor]:
         pool.shutdown(cancel_futures=True)
 
 
+def keep_threads_from_spinning() -> None:
+    """Call before torch loads. Spinning as they wait is many times slower on a busy computer."""
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+
 def _one_thread() -> None:
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
@@ -48,6 +53,7 @@ def _run(target: Callable[..., object], *arguments: object) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_die_with_parent, daemon=True).start()
     collect_garbage_rarely()
+    keep_threads_from_spinning()
     target(*arguments)
 
 

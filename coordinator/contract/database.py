@@ -15,6 +15,8 @@ from coordinator.contract.files import require_format, sync_folder
 # SQLite writes a value twice, so a larger one goes in a file beside the database.
 INLINE_BYTES = 1 << 20
 _BLOBS = "CREATE TABLE blobs (name TEXT PRIMARY KEY, data BLOB, slot INTEGER)"
+# Unlike REPLACE, this leaves the index alone, so a commit writes fewer pages.
+_PUT = "INSERT INTO blobs VALUES (?1, ?2, ?3) ON CONFLICT (name) DO UPDATE SET data = ?2, slot = ?3"
 
 
 class Database:
@@ -41,6 +43,8 @@ class Database:
                 raise self.damaged()
             require_format(found, version, str(path), kind)
             self.query("PRAGMA journal_mode = WAL")
+            # A short log is soon reused, and overwriting syncs faster than appending.
+            self.query("PRAGMA wal_autocheckpoint = 100")
         except CohortiumError:
             self.close()
             raise
@@ -78,7 +82,7 @@ class Database:
         """Set a value that changes each round. Only once a transaction for each name."""
         with self.transaction():
             if size <= INLINE_BYTES:
-                self.query("REPLACE INTO blobs VALUES (?, ?, NULL)", name, b"".join(parts))
+                self.query(_PUT, name, b"".join(parts), None)
                 return
             # Two files take turns, so the committed one is never being written.
             slot = int(self.query("SELECT slot FROM blobs WHERE name = ?", name) == [(0,)])
@@ -86,7 +90,7 @@ class Database:
                 _overwrite(self._blob_file(name, slot), parts)
             except OSError as error:
                 raise self._cannot_save(error.strerror) from error
-            self.query("REPLACE INTO blobs VALUES (?, NULL, ?)", name, slot)
+            self.query(_PUT, name, None, slot)
 
     def get_blob(self, name: str) -> bytes:
         with self.transaction():
@@ -107,7 +111,7 @@ class Database:
             with closing(sqlite3.connect(self._path)) as reader:
                 reader.backup(copy)
             for (name,) in self.query("SELECT name FROM blobs WHERE slot IS NOT NULL"):
-                copy.execute("REPLACE INTO blobs VALUES (?, ?, NULL)", (name, self.get_blob(name)))
+                copy.execute(_PUT, (name, self.get_blob(name), None))
             copy.commit()
             return copy.serialize()
 

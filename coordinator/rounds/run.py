@@ -16,6 +16,8 @@ from coordinator.rounds.strategies import apply_update
 
 # Far beyond any trained weight. Junk can spoil a model, but never make it non-finite.
 _WEIGHT_LIMIT = 1e6
+# Sites pay for spoiled rounds too, so after this many in a row the study pauses.
+MAX_SPOILED = 2
 
 
 class Run:
@@ -115,7 +117,11 @@ class Run:
             return True
         if not upload.is_whole(self._sum):
             self._abandon_round()
+            self.state.spoiled += 1
+            if self.state.spoiled >= MAX_SPOILED and not self.state.ended:
+                self.state.status = "paused"
             return False
+        self.state.spoiled = 0
         self._apply(*upload.decode(self._sum))
         self._open(self.state.round.index + 1, self.state.round.attempt)
         return True

@@ -16,6 +16,8 @@ class RunState(Struct, kw_only=True):
     # An empty roster means that too few sites remain for this round to open.
     round: Round = Round(0, 0, ())
     rounds_trained: int = 0
+    # The latest rounds in a row whose sums were junk.
+    spoiled: int = 0
     histogram: tuple[float, ...] = ()
 
     @property

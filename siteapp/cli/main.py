@@ -4,6 +4,7 @@ import click
 
 from coordinator.contract.console import Program
 from siteapp.cli import files, network, records, rehearse, study
+from siteapp.processes import keep_threads_from_spinning
 
 _COMMANDS = [
     network.enroll,
@@ -35,3 +36,4 @@ def main() -> None:
     COHORTIUM_HOME overrides the folder that holds the site's state.
     COHORTIUM_PASSPHRASE_FILE unlocks a site that has no keyring.
     """
+    keep_threads_from_spinning()

@@ -197,7 +197,7 @@ class _Attendance:
             joined = f"{len(standing.sites)} of {rules.sites}"
             message = f"Waiting for the study to start: {joined} sites have joined."
         elif standing.status == "paused":
-            state, message = "paused", "The consortium lead has paused the study."
+            state, message = "paused", "The study is paused until its lead resumes it."
         elif me in standing.waiting_for:
             state, message = "training", "Working on this site's patients."
         elif others:

@@ -12,6 +12,7 @@ from siteapp.privacy.vault import SEAL_BYTES, Vault, seal, unseal
 
 LEDGER_FORMAT = 1
 _SCHEMA = "CREATE TABLE records (name TEXT PRIMARY KEY, sealed BLOB NOT NULL)"
+_PUT = "INSERT INTO records VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET sealed = ?2"
 _PART_BYTES = 1 << 18
 T = TypeVar("T")
 
@@ -49,7 +50,7 @@ class SealedStore(Database):
 
     def put(self, name: str, record: object) -> None:
         sealed = seal(self._cipher, msgspec.msgpack.encode(record), name)
-        self.query("INSERT OR REPLACE INTO records VALUES (?, ?)", name, sealed)
+        self.query(_PUT, name, sealed)
 
     def put_bytes(self, name: str, data: memoryview) -> None:
         """Sealed in parts, since a release can be as large as a model."""

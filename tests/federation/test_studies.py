@@ -6,6 +6,7 @@ import pytest
 from coordinator.contract.errors import CancelledError, CohortiumError, RefusedError
 from coordinator.contract.model_file import read_model
 from siteapp.privacy.gaussian_dp import epsilon_for, mu_squared_for
+from siteapp.privacy.masks import Masker
 from tests.support import PATIENCE, wait_until
 
 
@@ -107,6 +108,29 @@ def test_masked_rounds_go_on_without_a_silent_site(federation, hospitals):
     finish(north.attend(account))
     assert tally(north).rounds_trained == 3
     assert north.site.ledger.summary().epsilon_committed < 0.75
+
+
+def test_junk_under_masks_pauses_the_study_before_it_drains_budgets(
+    federation, hospitals, monkeypatch
+):
+    apply = Masker.apply
+
+    def spoil(masker, words, round_):
+        apply(masker, words, round_)
+        words[:1] += np.uint32(masker._site == "North" and round_.index > 1)
+
+    monkeypatch.setattr(Masker, "apply", spoil)
+    federation.open_study()
+    north, *others = (each.attend(each.approve()) for each in hospitals)
+    wait_until(lambda: federation.study()["status"] == "paused")
+    assert "spoiled 2" in federation.run("status").stdout
+    assert [tally(each).rounds_trained for each in hospitals] == [3] * 3
+
+    federation.run("study", "drop", "trial", "North")
+    federation.run("study", "resume", "trial")
+    finish(*others)
+    assert isinstance(north.exception(PATIENCE), RefusedError)
+    assert federation.study()["rounds_trained"] == 7
 
 
 def test_below_the_minimum_a_study_waits_and_says_for_whom(federation, hospitals):

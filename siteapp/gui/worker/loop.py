@@ -95,8 +95,6 @@ class Work:
 
 
 def serve(pipe: Connection) -> None:
-    # Torch's threads otherwise spin as they wait, which is many times slower on a busy computer.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     bench, outbox = Bench(), Outbox(pipe)
     running: dict[int, Work] = {}
     threading.Thread(target=outbox.keep_sending, daemon=True).start()
