@@ -41,4 +41,6 @@ def find_gpu() -> tuple[torch.device, str] | None:
 
 def use_threads_for(weights: int) -> None:
     """On a busy computer, threads that wait for each other make a small step ten times slower."""
-    torch.set_num_threads(_ALL_THREADS if weights > _WEIGHTS_WORTH_THREADS else 1)
+    threads = _ALL_THREADS if weights > _WEIGHTS_WORTH_THREADS else 1
+    if threads != torch.get_num_threads():
+        torch.set_num_threads(threads)

@@ -5,13 +5,14 @@ One backward pass goes to the layers' outputs only. A linear layer's gradient fo
 patients is one matrix product.
 """
 
+from functools import reduce
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from siteapp.privacy.clipping import Clipper, clipping_factors, without_junk
+from siteapp.privacy.clipping import Clipper, clipping_factors
 from siteapp.privacy.groups import Groups
 from siteapp.privacy.layer_rows import LayerRows
 
@@ -31,6 +32,10 @@ class _Term(NamedTuple):
     left: Tensor
     right: Tensor | None = None
 
+    def without_junk(self) -> "_Term":
+        """Zero times infinity is NaN, so rows whose factor is zero have to be cleared."""
+        return _Term(*(each.nan_to_num(0, 0, 0) for each in self if each is not None))
+
 
 class BookKeepingClipper(Clipper):
     def __init__(self, network: nn.Module) -> None:
@@ -48,16 +53,19 @@ class BookKeepingClipper(Clipper):
         keep: bool,
     ) -> None:
         terms = self._terms(layers)
-        squares = torch.stack([_squared_lengths(term, groups) for term in terms]).sum(dim=0)
-        factors = clipping_factors(squares.sqrt(), bound) * scale
+        squares = reduce(torch.add, (_squared_lengths(term, groups) for term in terms))
+        factors = clipping_factors(squares.sqrt(), bound).mul_(scale)
         if groups is not None:
             factors = factors[groups.of_row]
+        if not factors.all():
+            terms = [term.without_junk() for term in terms]
+        factors = factors.view(-1, 1, 1)
         for (left, right), place in zip(terms, total.split(self._sizes), strict=True):  # type: ignore[no-untyped-call]
-            weighted = (without_junk(left, factors) * factors[:, None, None]).flatten(0, 1)
+            weighted = (left * factors).flatten(0, 1)
             if right is None:
                 place.copy_(weighted.sum(dim=0).add_(place) if keep else weighted.sum(dim=0))
             else:
-                inputs = without_junk(right, factors).flatten(0, 1)
+                inputs = right.flatten(0, 1)
                 place.view(weighted.shape[1], -1).addmm_(weighted.T, inputs, beta=int(keep))
 
     def _terms(self, layers: list[LayerRows]) -> list[_Term]:

@@ -19,15 +19,10 @@ def clipping_factors(lengths: Tensor, bound: float) -> Tensor:
     return (bound * _MARGIN / lengths).clamp_(max=1).nan_to_num_(0)
 
 
-def without_junk(rows: Tensor, factors: Tensor) -> Tensor:
-    """Zero times infinity is NaN, so rows whose factor is zero have to be cleared."""
-    return rows if factors.all() else rows.nan_to_num(0, 0, 0)
-
-
 def clipped_sum(rows: Tensor, bound: float) -> Tensor:
     """The sum of a row a patient, each cut to length `bound`. A non-finite row counts as zero."""
     factors = clipping_factors(torch.linalg.vector_norm(rows, dim=1), bound)
-    return factors @ without_junk(rows, factors)
+    return factors @ (rows if factors.all() else rows.nan_to_num(0, 0, 0))
 
 
 class Clipper(ABC):
